@@ -1,0 +1,29 @@
+"""Publish where people are without exposing anyone."""
+
+from importlib import import_module
+from typing import Any
+
+__version__ = "0.1.0"
+
+# Loaded on first use, so that `dpgeo --help` does not wait for geopandas.
+_HOMES = {
+    "publish": "pipeline",
+    "grid": "pipeline",
+    "read": "release",
+    "Release": "release",
+    "DpgeoError": "errors",
+    "InputError": "errors",
+    "BudgetError": "errors",
+    "DeliveryError": "errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'dpgeo' has no attribute {name!r}")
+    return getattr(import_module(f"dpgeo.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

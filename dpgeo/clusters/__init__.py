@@ -1,0 +1,1 @@
+"""From noisy counts to clusters, outlines and hulls."""

@@ -1,0 +1,23 @@
+"""Every error that dpgeo raises on purpose. A message gives the rule, the value that broke it and the remedy."""
+
+
+class DpgeoError(Exception):
+    """A failure that dpgeo can explain. The command line prints it without a traceback."""
+
+    exit_code = 1
+
+
+class InputError(DpgeoError, ValueError):
+    """Bad input or options. Nothing was spent or written."""
+
+    exit_code = 2
+
+
+class BudgetError(DpgeoError):
+    """The dataset's budget does not allow this release. Nothing was spent or written."""
+
+    exit_code = 3
+
+
+class DeliveryError(DpgeoError):
+    """A finished release could not be written. What the destination held before is unchanged."""

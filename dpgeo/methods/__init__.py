@@ -1,0 +1,1 @@
+"""What to measure next, decided from noisy answers alone."""

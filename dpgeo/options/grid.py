@@ -1,0 +1,38 @@
+"""Options that lay out the grid. All of them are public: none may come from the points."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from dpgeo.options import parsers
+from dpgeo.options.declare import Options, option
+
+
+def cell_size(value: Any) -> tuple[float, float]:
+    """Width and height in metres, from 150, '200x100' or a pair."""
+    sides = (
+        value.lower().split("x") if isinstance(value, str) else value if isinstance(value, tuple | list) else [value]
+    )
+    if len(sides) not in (1, 2):
+        raise ValueError("give an edge in metres, such as 150, or a rectangle, such as 200x100")
+    return parsers.positive_number(sides[0]), parsers.positive_number(sides[-1])
+
+
+@dataclass(kw_only=True)
+class GridOptions(Options):
+    region: Any = option(
+        "Region",
+        "The public area to map: west,south,east,north in degrees, or a file of polygons. Never draw it from the points.",
+        kind="polygons",
+        advanced=False,
+    )
+    cell: tuple[float, float] | None = option(
+        "Cell size (metres)", "A cell's edge in metres; 200x100 for rectangles.", parse=cell_size, advanced=False
+    )
+    shape: str | None = option(
+        "Cell shape", "The shape of the cells. Default: hex.", choices=("hex", "square", "rect"), advanced=False
+    )
+    crs: Any = option(
+        "CRS of the grid", "A projected CRS for the grid. Default: one that suits the region.", kind="crs"
+    )
+    like: Any = option("Same grid as", "An earlier release whose grid to use again.", kind="release")
+    like_name: str | None = option("Name of that release", "Which release, where --like holds several.")

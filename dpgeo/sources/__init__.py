@@ -1,0 +1,1 @@
+"""Files, frames and PostGIS, read as batches of points."""

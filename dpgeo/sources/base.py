@@ -1,0 +1,64 @@
+"""What every source of points gives."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+import pyarrow as pa
+from pyproj import CRS
+
+from dpgeo.arrays import Floats
+
+if TYPE_CHECKING:
+    from sqlalchemy import Engine
+
+ColumnKind = Literal["text", "number", "time", "stored"]
+"""How a column arrives: trimmed string, float64, timestamp[us] in UTC, or in the type that the source stores.
+
+A blank or unreadable value is null. One row never changes how another is read.
+"""
+
+
+@dataclass(frozen=True)
+class Wanted:
+    """The columns that a job needs, under the names that the user typed."""
+
+    person: str | None = None
+    columns: Mapping[str, ColumnKind] = field(default_factory=dict)
+    located: bool = True
+    """False for a plain table: no coordinates are looked for, and x and y are NaN."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some rows of a source."""
+
+    x: Floats
+    y: Floats
+    """Easting or longitude, and northing or latitude, in the source's CRS. NaN where unreadable."""
+    person: pa.Array | None
+    """Null where blank. int64, string or binary, the same in every batch: int64 only if stored as integers."""
+    columns: Mapping[str, pa.Array] = field(default_factory=dict)
+
+
+class Source(ABC):
+    """An opened source. Opening checks the columns and the CRS, and reads no more than that needs."""
+
+    crs: CRS | None = None
+    """None only when no location is wanted."""
+    dataset: str | None = None
+    """Its name in the ledger: the resolved path or table. None for frames, queries and views."""
+    files: tuple[Path, ...] = ()
+    engine: "Engine | None" = None
+    """The database that holds the points, and so their ledger."""
+    rows: int | None = None
+    """A rough number of rows, for the progress bar alone."""
+
+    @abstractmethod
+    def batches(self) -> Iterator[Batch]:
+        """Every row, once. A second call reads the source again."""
+
+    def close(self) -> None:  # noqa: B027
+        """Let go of any connection."""

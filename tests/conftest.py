@@ -1,0 +1,34 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+ROOT = Path(__file__).resolve().parent.parent
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path_factory, monkeypatch):
+    """Give each test a data folder of its own, so that none touches the user's ledger."""
+    folder = tmp_path_factory.mktemp("home")
+    monkeypatch.setenv("DPGEO_HOME", str(folder))
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    return folder
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run the command line in this process, which is much quicker than starting one."""
+    from dpgeo.cli import main
+
+    def run(*arguments):
+        capsys.readouterr()
+        code = main([os.fspath(each) if isinstance(each, Path) else str(each) for each in arguments])
+        return subprocess.CompletedProcess([sys.executable, *arguments], code, *capsys.readouterr())
+
+    return run
