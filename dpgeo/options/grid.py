@@ -21,7 +21,7 @@ def cell_size(value: Any) -> tuple[float, float]:
 class GridOptions(Options):
     region: Any = option(
         "Region",
-        "The public area to map: west,south,east,north in degrees, or a file of polygons. Never draw it from the points.",
+        "The public area to map: west,south,east,north in degrees, or polygons. Never draw it from the points.",
         kind="polygons",
         advanced=False,
     )
