@@ -1,0 +1,2 @@
+-- The schema that holds published releases.
+CREATE SCHEMA IF NOT EXISTS dpgeo;
