@@ -8,6 +8,7 @@ import numpy as np
 
 from dpgeo.arrays import Floats, Ints
 from dpgeo.clusters import graph
+from dpgeo.clusters.chance import Chance
 from dpgeo.clusters.layers import describe
 from dpgeo.estimate.result import Estimate
 from dpgeo.lattice.cells import Grid
@@ -29,7 +30,9 @@ class Clustering:
     layers: "dict[str, gpd.GeoDataFrame]"
 
 
-def find_clusters(grid: Grid, estimate: Estimate, options: ClusterOptions, interval: Interval) -> Clustering:
+def find_clusters(
+    grid: Grid, estimate: Estimate, options: ClusterOptions, interval: Interval, chance: Chance | None = None
+) -> Clustering:
     count = estimate.count
     threshold = options.threshold or max(2 * float(np.mean(count)), 1.0)
     (cells,) = np.nonzero(count >= threshold)
@@ -38,7 +41,10 @@ def find_clusters(grid: Grid, estimate: Estimate, options: ClusterOptions, inter
     groups[cells] = part
     size = np.bincount(part)
     low, high = interval(groups, len(size)) if len(size) else (np.empty(0), np.empty(0))
-    (kept,) = np.nonzero((size >= options.min_cells) & (low >= size * threshold))
+    sure = (chance or Chance()).stands_out(
+        np.bincount(part, count[cells]), size * np.abs(count.mean()), size * 1.0, len(grid)
+    )
+    (kept,) = np.nonzero((size >= options.min_cells) & sure)
     kept = kept[np.argsort(-np.bincount(part, count[cells])[kept], kind="stable")]
     ids = np.zeros(len(size) + 1, np.int64)
     ids[kept] = np.arange(1, len(kept) + 1)
