@@ -1,0 +1,110 @@
+"""Every layer that dpgeo writes: its title, key columns, column comments and how it is drawn."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+Look = Literal["shaded", "outline", "dashed", "lines", "dots", "plain"]
+
+
+@dataclass(frozen=True)
+class Layer:
+    title: str
+    about: str
+    key: tuple[str, ...] = ()
+    """With the slice columns, these identify a row."""
+    geometry: str = "Unknown"
+    """The geometry type to declare when there is no row to tell it."""
+    look: Look = "plain"
+    measure: str = "count"
+    """The column that sets colour or width."""
+    users_columns: bool = False
+    """The columns are the user's own, so dpgeo knows nothing of their meaning."""
+
+
+LAYERS = {
+    "cells": Layer("Cells", "An estimated count for every cell of the grid.", ("i", "j"), "Polygon", "shaded"),
+    "blocks": Layer(
+        "Blocks", "The map at the resolution that the data bore.", (), "MultiPolygon", "shaded", measure="density"
+    ),
+    "zones": Layer("Zones", "An estimated count for every zone.", ("zone",), "MultiPolygon", "shaded"),
+    "clusters": Layer("Clusters", "Outlines of groups of dense cells.", ("cluster_id",), "MultiPolygon", "outline"),
+    "hulls": Layer("Hulls", "The convex hull of each cluster's cells.", ("cluster_id",), "Polygon", "dashed"),
+    "rectangles": Layer("Rectangles", "A rectangle around each cluster's cells.", ("cluster_id",), "Polygon", "dashed"),
+    "flows": Layer("Flows", "Estimated trips between two places.", ("origin", "destination"), "LineString", "lines"),
+    "routes": Layer("Routes", "Frequent sequences of zones.", (), "LineString", "lines"),
+    "rules": Layer("Rules", "Zones that the same people visit.", (), "LineString", "lines", measure="support"),
+    "itemsets": Layer("Itemsets", "Sets of zones that the same people visit.", measure="support"),
+    "points": Layer(
+        "Synthetic points", "SYNTHETIC points: none is a real person or event.", (), "Point", "dots", users_columns=True
+    ),
+    "masked": Layer(
+        "Masked records", "Real records, moved. NOT differentially private.", (), "Point", "dots", users_columns=True
+    ),
+}
+
+COMMENTS = {
+    "i": "The cell's column in the grid.",
+    "j": "The cell's row in the grid.",
+    "count": "Estimated count. It includes noise.",
+    "count_low": "Lower end of the count's interval.",
+    "count_high": "Upper end of the count's interval.",
+    "resolution_m": "Size in metres of the area that the count was measured in.",
+    "cluster_id": "The cluster's number; null outside clusters.",
+    "cells": "Number of cells.",
+    "area_m2": "Area in square metres.",
+    "centre_x": "X of the centre, weighted by count, in the layer's CRS.",
+    "centre_y": "Y of the centre, weighted by count, in the layer's CRS.",
+    "std_distance": "Standard distance from the centre, in metres.",
+    "density": "Estimated count per cell.",
+    "zone": "The zone's label.",
+    "origin": "Where the trips start.",
+    "destination": "Where the trips end.",
+    "route": "The zones passed, in order.",
+    "antecedent": "The zones that a person visits.",
+    "consequent": "The zones that such a person also visits.",
+    "support": "Estimated support for this set of zones.",
+    "confidence": "Estimated share of the antecedent's visitors who also visit the consequent.",
+    "time_start": "Start of the time slice, included (UTC).",
+    "time_end": "End of the time slice, excluded (UTC).",
+    "hour": "Hour of the day.",
+    "weekday": "Day of the week.",
+    "category": "Category, from the public list.",
+    "sum": "Estimated sum of the value. It includes noise.",
+    "mean": "Estimated mean of the value. It includes noise.",
+}
+
+
+def layer(key: str) -> Layer:
+    return LAYERS.get(key) or Layer(key.replace("_", " ").capitalize(), "A layer written by dpgeo.")
+
+
+def slice_columns(key: str, columns: Iterable[str], metadata: Mapping[str, Any]) -> list[str]:
+    """The columns of this layer that say which slice a row is in."""
+    present = set() if layer(key).users_columns else set(columns)
+    return [each for each in metadata.get("slices") or () if each in present]
+
+
+def primary_key(key: str, columns: Iterable[str], metadata: Mapping[str, Any]) -> list[str]:
+    """The columns that identify a row; none where the layer has no natural key."""
+    present, own = list(columns), layer(key).key
+    return [*own, *slice_columns(key, present, metadata)] if own and set(own) <= set(present) else []
+
+
+def comments(key: str, columns: Iterable[str]) -> dict[str, str]:
+    return {} if layer(key).users_columns else {each: COMMENTS[each] for each in columns if each in COMMENTS}
+
+
+def guarantee(metadata: Mapping[str, Any]) -> str:
+    """What a reader of the map may rely on. It always names epsilon, where there is one."""
+    notice, epsilon, delta = metadata.get("notice") or "", metadata.get("epsilon"), metadata.get("delta")
+    if epsilon is None:
+        return notice or "NOT differentially private."
+    if "epsilon" in notice.lower():
+        return notice
+    return f"{notice} Differentially private with epsilon {epsilon:g}{f', delta {delta:g}' if delta else ''}.".strip()
+
+
+def abstract(key: str, metadata: Mapping[str, Any]) -> str:
+    """A layer's description, for a table comment or the layer's metadata."""
+    return f"{layer(key).about} {guarantee(metadata)}"

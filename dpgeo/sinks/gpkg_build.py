@@ -1,0 +1,80 @@
+"""Building a new GeoPackage that holds one product, its styles and its row in `releases`."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyogrio
+
+from dpgeo.product import Product
+from dpgeo.sinks import catalogue, record, styles, tables
+from dpgeo.sinks.names import table_name
+
+_SQL_TYPES = {str: "TEXT", int: "INTEGER", float: "REAL", bool: "BOOLEAN"}
+_OWN_TABLES = {
+    "releases": ", ".join(f'"{column}" {_SQL_TYPES[kind]}' for column, kind in record.COLUMNS.items())
+    + ", metadata TEXT, layers TEXT",
+    "layer_styles": "f_table_catalog TEXT(256), f_table_schema TEXT(256), f_table_name TEXT(256), "
+    "f_geometry_column TEXT(256), styleName TEXT(30), styleQML TEXT, styleSLD TEXT, useAsDefault BOOLEAN, "
+    "description TEXT, owner TEXT(30), ui TEXT(30), update_time DATETIME",
+}
+
+
+def build(path: Path, product: Product) -> None:
+    metadata = product.metadata
+    # A time of day could tell how long the run took, and so how many rows there were.
+    midnight = f"{metadata['date']}T00:00:00.000Z"
+    layouts, style_rows = {}, []
+    with _gdal_options(OGR_CURRENT_DATE=midnight, OGR_SQLITE_SYNCHRONOUS="OFF", OGR_SQLITE_JOURNAL="MEMORY"):
+        for key, frame in product.layers.items():
+            name, table = table_name(metadata["name"], key), tables.flatten(key, frame)
+            _write_layer(path, name, table, catalogue.abstract(key, metadata))
+            layouts[key] = table.layout
+            for style in styles.layer_styles(key, frame, metadata):
+                style_rows.append(
+                    {"f_table_catalog": "", "f_table_schema": "", "f_table_name": name}
+                    | {"f_geometry_column": table.free_name("geom"), "styleName": style.name, "styleQML": style.qml}
+                    | {"styleSLD": "", "useAsDefault": style.default, "description": style.description}
+                    | {"owner": "", "update_time": midnight}
+                )
+    with closing(sqlite3.connect(path)) as db, db:
+        db.execute("PRAGMA synchronous = OFF")
+        for name, columns in _OWN_TABLES.items():
+            db.execute(f"CREATE TABLE {name} (id INTEGER PRIMARY KEY AUTOINCREMENT NOT NULL, {columns})")
+            db.execute(
+                "INSERT INTO gpkg_contents (table_name, data_type, identifier, last_change, srs_id) "
+                "VALUES (?, 'attributes', ?, ?, 0)",
+                (name, name, midnight),
+            )
+        _insert(db, "releases", record.release_row(metadata, layouts))
+        for row in style_rows:
+            _insert(db, "layer_styles", row)
+
+
+def _write_layer(path: Path, name: str, table: tables.Table, description: str) -> None:
+    data, geometry = table.with_wkb("geom"), {}
+    options = {"FID": table.free_name("fid"), "DESCRIPTION": description}
+    if table.shapes is not None:
+        column = options["GEOMETRY_NAME"] = table.free_name("geom")
+        geometry = {"geometry_name": column, "geometry_type": table.geometry_type}
+        geometry["crs"] = table.crs and table.layout["crs"]
+    # Version 1.2 has all that is needed here, and QGIS 3.22 warns about 1.4.
+    pyogrio.write_arrow(
+        data, path, layer=name, driver="GPKG", dataset_options={"VERSION": "1.2"}, layer_options=options, **geometry
+    )
+
+
+def _insert(db: sqlite3.Connection, table: str, row: dict[str, Any]) -> None:
+    db.execute(f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", tuple(row.values()))
+
+
+@contextmanager
+def _gdal_options(**options: str) -> Iterator[None]:
+    before = {name: pyogrio.get_gdal_config_option(name) for name in options}
+    pyogrio.set_gdal_config_options(options)
+    try:
+        yield
+    finally:
+        pyogrio.set_gdal_config_options(before)

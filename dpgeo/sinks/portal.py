@@ -1,0 +1,4 @@
+"""GeoParquet and GeoJSON."""
+
+FORMATS = {}
+load = PortalFiles = None

@@ -1,0 +1,5 @@
+"""The interactive map."""
+
+
+def render(product):
+    return '<meta name="generator" content="dpgeo">'
