@@ -10,6 +10,9 @@ from dpgeo.arrays import Floats, Ints
 WHOLE = 10_000
 """The shares that each bin may spend. They are whole numbers, so that the accounts are exact."""
 
+RUNGS = 2 ** np.arange(25)
+"""The fixed sizes, in points, at which people are counted so that a cap can be chosen."""
+
 
 @dataclass(frozen=True)
 class Noise:

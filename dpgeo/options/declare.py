@@ -29,6 +29,7 @@ KINDS: dict[str, Callable[[Any], Any]] = {
     "release": parsers.unchanged,
     "destination": parsers.unchanged,
     "crs": parsers.unchanged,
+    "ledger": parsers.unchanged,
 }
 
 

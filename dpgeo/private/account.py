@@ -1,0 +1,39 @@
+"""One release's epsilon and delta, handed out in exact parts that cannot add up to more.
+
+Each part pays for one mechanism. Pure costs that are chosen adaptively under a fixed total add up, and the single part
+that uses delta adds its (epsilon, delta) to them, so all of it together is (epsilon, delta)-DP.
+"""
+
+from decimal import Decimal
+from fractions import Fraction
+
+from dpgeo.arrays import Ints
+from dpgeo.private.laws import Gaussian, Laplace, Law, rho_for
+from dpgeo.private.meter import ExactMeter, Overspent
+from dpgeo.private.tally import Sums
+
+
+class Account:
+    def __init__(self, epsilon: Decimal | Fraction, delta: Decimal | Fraction = Fraction(0)) -> None:
+        self.epsilon, self.delta = Fraction(epsilon), Fraction(delta)
+        """What is left."""
+
+    def take(self, epsilon: Fraction) -> Fraction:
+        """Set `epsilon` aside for one mechanism, and return it."""
+        if not 0 < epsilon <= self.epsilon:
+            raise Overspent("A measurement would cost more than the release has left.")
+        self.epsilon -= epsilon
+        return epsilon
+
+    def _laplace(self, epsilon: Fraction, bound: int) -> Law:
+        return Laplace(epsilon, bound)
+
+    def meter(self, sums: Sums, epsilon: Fraction) -> ExactMeter:
+        """A meter for `sums` that costs `epsilon`. Sums that are bounded in L2 also use up delta."""
+        blocks: Ints | None = sums.blocks
+        if blocks is None:
+            return ExactMeter(sums.values, sums.unit, self._laplace(self.take(epsilon), sums.bound))
+        delta, self.delta = self.delta, Fraction(0)
+        if not delta:
+            raise Overspent("Gaussian noise needs a delta.")
+        return ExactMeter(sums.values, sums.unit, Gaussian(rho_for(self.take(epsilon), delta), sums.bound), blocks)

@@ -1,0 +1,69 @@
+"""Exact counts of the rows that were left out. They are for the operator alone, and never reach a release."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from dpgeo.arrays import Bools
+from dpgeo.errors import InputError
+
+UNLOCATED = "missing or unreadable coordinates"
+
+
+@dataclass(repr=False)
+class Census:
+    rows: int = 0
+    kept: int = 0
+    unusable: Counter[str] = field(default_factory=Counter)
+    """Rows by what is wrong with them."""
+    outside: Counter[str] = field(default_factory=Counter)
+    """Sound rows by the public limit that they lie outside."""
+    swapped: int = 0
+    """Rows outside the region that would be inside with x and y exchanged."""
+
+    def sift(self, unusable: dict[str, Bools], outside: dict[str, Bools]) -> Bools:
+        """Count a batch's rows, each under the first reason that applies, and return which to keep."""
+        dropped = np.zeros_like(next(iter({**unusable, **outside}.values())))
+        before = 0
+        for counts, reasons in ((self.unusable, unusable), (self.outside, outside)):
+            for reason, flags in reasons.items():
+                dropped |= flags
+                after = int(np.count_nonzero(dropped))
+                counts[reason] += after - before
+                before = after
+        self.rows += len(dropped)
+        self.kept += len(dropped) - before
+        return ~dropped
+
+    def add(self, other: "Census") -> None:
+        self.rows += other.rows
+        self.kept += other.kept
+        self.swapped += other.swapped
+        self.unusable.update(other.unusable)
+        self.outside.update(other.outside)
+
+    def notes(self) -> list[str]:
+        reasons = [(f"with {why}", count) for why, count in self.unusable.items()]
+        reasons += [(f"outside {what}", count) for what, count in self.outside.items()]
+        return [f"Ignored {count:,} of {self.rows:,} rows {reason}." for reason, count in reasons if count]
+
+    def check(self) -> None:
+        """Stop a run that would give a plausible map of the wrong thing. docs/privacy.md says what a stop reveals."""
+        if not self.rows:
+            problem = "The source has no rows."
+        elif 2 * self.unusable.total() > self.rows:
+            why, count = self.unusable.most_common(1)[0]
+            problem = f"{count:,} of {self.rows:,} rows have {why}. Check the columns that were named."
+        elif self.swapped > self.kept:
+            problem = (
+                "Latitude and longitude look swapped: more points lie in the region with x and y exchanged. "
+                "Give the longitude as --x and the latitude as --y, and the region as west,south,east,north."
+            )
+        elif not self.kept:
+            what = next(what for what, count in reversed(self.outside.items()) if count)
+            hint = "Check it, and the CRS of the points (--source-crs)." if what == "the region" else "Check it."
+            problem = f"No point lies in {what}. {hint}"
+        else:
+            return
+        raise InputError(f"{problem} Nothing was spent.")

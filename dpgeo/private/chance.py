@@ -1,0 +1,78 @@
+"""The one source of randomness: exact coins and dice from the operating system. There is no seed.
+
+Each routine uses only uniform bits and integer comparisons, so its law is exactly the one stated. They follow
+Canonne, Kamath and Steinke, "The Discrete Gaussian for Differential Privacy" (2020), section 5: CKS below.
+"""
+
+import os
+from collections.abc import Callable
+
+import numpy as np
+
+from dpgeo.arrays import Bools, Ints
+
+
+def below(bound: int, count: int) -> Ints:
+    """Uniform draws from 0 to bound - 1, for a bound from 1 to 2**63.
+
+    Proof: masked bytes are uniform up to the next power of two, and redrawing those that reach the bound
+    treats all the others alike.
+    """
+    bits = (bound - 1).bit_length()
+    width = np.dtype(np.int8 if bits < 8 else np.int32 if bits < 32 else np.int64)
+    draws = np.frombuffer(os.urandom(count * width.itemsize), width) & width.type((1 << bits) - 1)
+    if bound < 1 << bits and (again := np.flatnonzero(draws >= bound)).size:
+        draws[again] = below(bound, again.size)
+    return np.asarray(draws)
+
+
+def _exp_of_coin(count: int, toss: Callable[[Ints], Bools]) -> Bools:
+    """True with probability exp(-g), where `toss(places)` is True with probability g at each place.
+
+    Proof (CKS, algorithm 1): try k succeeds with probability g / k, so the first k all do with probability
+    g**k / k!. The run of successes is even in length with probability 1 - g + g**2 / 2! - ... = exp(-g).
+    """
+    even = np.ones(count, bool)
+    running, k = np.arange(count), 1
+    while running.size:
+        if k > 1:
+            running = running.compress(below(k, running.size) == 0)
+        running = running.compress(toss(running))
+        even[running] = k % 2 == 0
+        k += 1
+    return even
+
+
+def exp_run(count: int) -> Ints:
+    """Draws that reach each whole number v with probability exp(-v): runs of exp(-1) coins."""
+    runs = np.zeros(count, np.int64)
+    running = np.arange(count)
+    while running.size:
+        running = running.compress(_exp_of_coin(running.size, lambda places: np.ones(places.size, bool)))
+        runs[running] += 1
+    return runs
+
+
+def exp_coin(numerators: Ints, denominator: int) -> Bools:
+    """True with probability exp(-numerator / denominator), for numerators of 0 or more.
+
+    Proof: the exponent's whole part and its fraction get independent coins, whose probabilities multiply.
+    """
+    whole, part = np.divmod(numerators, denominator) if numerators.max(initial=0) > denominator else (None, numerators)
+    heads = _exp_of_coin(len(part), lambda places: below(denominator, places.size) < part[places])
+    return heads if whole is None else heads & (exp_run(len(part)) >= whole)
+
+
+def bell_coin(distances: Ints, sigma: int) -> Bools:
+    """True with probability exp(-distance**2 / (2 sigma**2)), without squaring a large number.
+
+    Proof: with distance = q sigma + r, the exponent is q**2 / 2 + q r / sigma + (r / sigma)**2 / 2. The last term is
+    the chance that two r / sigma coins and a fair one all land heads.
+    """
+    q, r = np.divmod(distances, sigma)
+
+    def toss(places: Ints) -> Bools:
+        first, second = below(sigma, 2 * places.size).reshape(2, -1) < r[places]
+        return np.asarray(first & second & (below(2, places.size) == 0))
+
+    return exp_coin(q * q, 2) & exp_coin(q * r, sigma) & _exp_of_coin(len(r), toss)

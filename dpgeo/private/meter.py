@@ -1,0 +1,70 @@
+"""The measuring object: it holds exact sums, and lets only noisy ones out.
+
+Write x[b] >= 0 for what one person adds to bin b, and x(g) for the sum of x over a group. Take any whole sequence of
+answers. It fixes every group g that was measured and its share s(g), since a method sees nothing else. `measure`
+ensures that the shares of the groups that hold any one bin add up to WHOLE at most.
+
+Laplace, with sum(x) <= bound. The person changes the sequence's log probability by at most
+    (epsilon / bound) sum_g x(g) s(g) / WHOLE  =  (epsilon / bound) sum_b x[b] spent[b] / WHOLE  <=  epsilon.
+
+Gaussian, with sum_B x(B)**2 <= bound**2 over the blocks B. Each group lies in one block, so x(g) <= x(B), and the cost
+    (rho / bound**2) sum_g x(g)**2 s(g) / WHOLE  <=  (rho / bound**2) sum_B x(B) sum_(b in B) x[b]  <=  rho
+on every sequence. Costs that are chosen adaptively under a fixed total compose to that total (Feldman and Zrnic,
+"Individual Privacy Accounting via a Renyi Filter", 2021), so the whole is rho-zCDP.
+"""
+
+import numpy as np
+
+from dpgeo.arrays import Floats, Ints
+from dpgeo.measuring import WHOLE, Noise
+from dpgeo.private.laws import Gaussian, Law
+
+
+class Overspent(RuntimeError):
+    """A method asked for more than was paid for. It is a bug in the method, and nothing was revealed."""
+
+
+class ExactMeter:
+    """A `Meter` over exact sums, in which a point weighs `unit`. Only an Account makes one."""
+
+    def __init__(self, sums: Ints, unit: int, law: Law, blocks: Ints | None = None) -> None:
+        self._sums, self._unit, self._law = sums, unit, law
+        self._blocks = None if blocks is None else blocks.copy()
+        self._spent = np.zeros(len(sums), np.int32)
+
+    @property
+    def size(self) -> int:
+        return len(self._sums)
+
+    @property
+    def blocks(self) -> Ints | None:
+        return None if self._blocks is None else self._blocks.copy()
+
+    def noise(self, shares: Ints | int) -> Noise:
+        scales = self._law.scales(_checked(shares))
+        return Noise(scales / self._unit, 1 / self._unit, isinstance(self._law, Gaussian))
+
+    def measure(self, groups: Ints, shares: Ints) -> Floats:
+        shares = _checked(shares)
+        if groups.shape != self._sums.shape or groups.min() < -1 or groups.max() >= len(shares):
+            raise ValueError("Give each bin one group, or -1.")
+        # Group -1 is a spare last entry, which spends nothing and is never answered.
+        spent = self._spent + np.append(shares, 0).astype(np.int32)[groups]
+        if spent.max() > WHOLE:
+            raise Overspent("A bin would spend more than its budget.")
+        if self._blocks is not None:
+            home = np.zeros(len(shares) + 1, self._blocks.dtype)
+            home[groups] = self._blocks
+            if ((home[groups] != self._blocks) & (groups >= 0)).any():
+                raise Overspent("A group reaches into two blocks.")
+        self._spent = spent
+        sums = np.zeros(len(shares) + 1, np.int64)
+        np.add.at(sums, groups, self._sums)
+        return self._law.perturb(sums[:-1], shares) / self._unit
+
+
+def _checked(shares: Ints | int) -> Ints:
+    checked = np.asarray(shares).astype(np.int64, casting="safe")
+    if ((checked < 1) | (checked > WHOLE)).any():
+        raise Overspent(f"A share is a whole number from 1 to {WHOLE}.")
+    return checked

@@ -1,0 +1,134 @@
+"""From people's rows to exact sums that no one person can move far.
+
+Every weight depends on public options and on that person's own rows alone, so adding or removing a person adds or
+removes their own contribution and changes no other. It remains to bound that contribution.
+
+A row has a mass from 0 to POINT. A person's size is their total mass, or, given blocks, a number no smaller than the
+L2 norm of their mass per block. Each of their rows adds at most mass M / max(size, cap POINT), with every division
+rounded down, so their contribution is never negative and its norm is at most M. A value divides a row's addition
+between two bins of one block, which changes neither norm.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from dpgeo.arrays import Ints
+from dpgeo.measuring import RUNGS
+
+M = 1 << 30
+POINT = 1 << 20
+
+
+@dataclass(frozen=True)
+class Sums:
+    """Exact sums, to which one person adds at most `bound`: in L1, or in L2 over `blocks` if they are given."""
+
+    values: Ints = field(repr=False)
+    bound: int
+    unit: int
+    """What one point of a person under the cap adds."""
+    blocks: Ints | None = None
+
+
+class Tally(Protocol):
+    """Exact data, wherever it is held. Tallies of separate sets of people add up."""
+
+    def histogram(self, blocks: Ints | None = None) -> Sums:
+        """People by size, on RUNGS."""
+
+    def sums(self, cap: int, blocks: Ints | None = None) -> Sums:
+        """The weight in each bin, when a person weighs at most `cap` points."""
+
+
+@dataclass(frozen=True, repr=False)
+class Rows:
+    """Some rows, all of which lie in a bin."""
+
+    bin: Ints
+    person: Ints | None = None
+    """A number for each person, from 0. None where every row is a different person."""
+    mass: Ints | None = None
+    """From 0 to POINT. None where every row is one whole point."""
+    value: Ints | None = None
+    """From 0 to POINT: the part of the row that goes to the twin of its bin, in the second half of the sums."""
+
+
+def histogram_of(sizes: Ints) -> Sums:
+    """Each person of size above 0 adds M, shared between the rungs on either side of their size.
+
+    Sharing in proportion keeps the total size, so wide rungs lose nothing that the cap is chosen by.
+    """
+    rungs = RUNGS * POINT
+    distinct, people = np.unique(np.minimum(sizes[sizes > 0], rungs[-1] - 1), return_counts=True)
+    lower = np.maximum(np.searchsorted(rungs, distinct, "right") - 1, 0)
+    upper_part = (np.clip(distinct / rungs[lower] - 1, 0, 1) * M).astype(np.int64)
+    values = np.zeros(len(rungs), np.int64)
+    np.add.at(values, lower, people * (M - upper_part))
+    np.add.at(values, lower + 1, people * upper_part)
+    return Sums(values, M, M)
+
+
+def weights_of(sizes: Ints, cap: int) -> Ints:
+    """What one whole point of each person adds."""
+    return M * POINT // np.maximum(sizes, cap * POINT)
+
+
+def add_rows(values: Ints, rows: Rows, weight: Ints | int) -> None:
+    """Add rows to the sums `values`, given what a whole point of each adds."""
+    added = weight if rows.mass is None else weight * rows.mass // POINT
+    if rows.value is not None:
+        twin = added * rows.value // POINT
+        np.add.at(values, rows.bin + len(values) // 2, twin)
+        added = added - twin
+    np.add.at(values, rows.bin, added)
+
+
+class HeldTally:
+    """A Tally of rows in memory. `size` is the number of sums, twins included."""
+
+    def __init__(self, size: int, chunks: Sequence[Rows], people: int | None, *, fractional: bool = False) -> None:
+        """`people` exceeds every person's number, or is None with one row per person.
+
+        `fractional` says whether the options give rows a mass or a value. It is public, and must not be read off
+        the rows, since it sets the noise's grain.
+        """
+        self._size, self._chunks, self._people = size, chunks, people
+        self._bound = 1 if people is None and not fractional else M
+        self._masses = np.zeros(people or 0, np.int64)
+        for rows in chunks:
+            if rows.person is not None:
+                np.add.at(self._masses, rows.person, POINT if rows.mass is None else rows.mass)
+
+    def _sizes(self, blocks: Ints | None) -> Ints:
+        if blocks is None or not self._chunks:
+            return self._masses
+        count = int(blocks.max()) + 1
+        pairs, place = np.unique(_pairs(self._chunks, blocks, count), return_inverse=True)
+        mass = np.concatenate([np.full(len(r.bin), POINT) if r.mass is None else r.mass for r in self._chunks])
+        squares = np.bincount(pairs // count, np.bincount(place, mass) ** 2, len(self._masses))
+        # Summing up to 2**26 squares in floating point is off by under 2**-26, which the factor more than covers.
+        return np.asarray(np.ceil(np.sqrt(squares) * (1 + 2**-22)).astype(np.int64))
+
+    def histogram(self, blocks: Ints | None = None) -> Sums:
+        return histogram_of(self._sizes(blocks))
+
+    def sums(self, cap: int, blocks: Ints | None = None) -> Sums:
+        values, weights = np.zeros(self._size, np.int64), weights_of(self._sizes(blocks), cap)
+        for rows in self._chunks:
+            add_rows(values, rows, self._bound if rows.person is None else weights[rows.person])
+        return Sums(values, self._bound, self._bound if self._people is None else M // cap, blocks)
+
+
+def _pairs(chunks: Iterable[Rows], groups: Ints, count: int) -> Ints:
+    return np.concatenate([np.asarray(rows.person, np.int64) * count + groups[rows.bin] for rows in chunks])
+
+
+def once_per_bin(chunks: Sequence[Rows], size: int) -> list[Rows]:
+    """One row for each bin that a person is in, so that the sums count people."""
+    if not chunks:
+        return []
+    person, bins = np.divmod(np.unique(_pairs(chunks, np.arange(size), size)), size)
+    return [Rows(bins, person)]
