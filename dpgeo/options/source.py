@@ -1,16 +1,48 @@
 """Options that say where the points are and how to read them."""
 
+import codecs
 from dataclasses import dataclass
 from typing import Any
 
+from dpgeo.errors import InputError
+from dpgeo.options import parsers
 from dpgeo.options.declare import Options, option
+
+DATE_FORMATS = ("day-first", "month-first", "unix", "unix-ms", "excel")
+
+
+def encoding_name(value: Any) -> str:
+    try:
+        "a".encode(parsers.text(value))
+    except LookupError:
+        raise ValueError("give the name of an encoding, such as cp1252 or utf-16") from None
+    return codecs.lookup(value).name
+
+
+def decimal_mark(value: Any) -> str:
+    return {".": "point", ",": "comma"}.get(value, parsers.text(value))
+
+
+def date_format(value: Any) -> str:
+    if parsers.text(value) not in DATE_FORMATS and "%" not in value:
+        raise ValueError(f"give one of {', '.join(DATE_FORMATS)}, or a pattern such as %d%m%Y")
+    return str(value)
+
+
+def zone_name(value: Any) -> str:
+    from zoneinfo import ZoneInfo
+
+    try:
+        return ZoneInfo(parsers.text(value).strip()).key
+    except (KeyError, ValueError, OSError):
+        raise ValueError("give the name of a time zone, such as Europe/Paris or UTC") from None
 
 
 @dataclass(kw_only=True)
 class SourceOptions(Options):
     source: Any = option(
         "Points",
-        "A file, a folder or pattern of files, or a postgresql:// URL.",
+        "A file, a folder or pattern of files, a postgresql:// URL, or - for CSV on standard input.",
         kind="source",
         required=True,
         positional=True,
@@ -25,6 +57,33 @@ class SourceOptions(Options):
     y: str | None = option("Y column", "The column of latitudes or northings. Usual names are found.", kind="column")
     geometry: str | None = option("Geometry column", "The column of points, where there are several.", kind="column")
     source_crs: Any = option("CRS of the points", "The CRS of the points, where the source does not say.", kind="crs")
-    timezone: str | None = option(
-        "Time zone", "The zone of local times, such as Europe/Paris: for times that name no offset. Default: UTC."
+    centroids: bool = option(
+        "Use centroids", "Read each line, polygon or group of points as its centroid.", kind="flag"
     )
+    encoding: str | None = option(
+        "Encoding", "The encoding of a text file or Shapefile, such as cp1252. Default: UTF-8.", parse=encoding_name
+    )
+    decimal: str | None = option(
+        "Decimal mark",
+        "The decimal mark, where a number such as 1,234 could be read two ways.",
+        choices=("point", "comma"),
+        parse=decimal_mark,
+    )
+    date_format: str | None = option(
+        "Date format",
+        f"How to read dates such as 01/02/2026: {', '.join(DATE_FORMATS)}, or a strptime pattern.",
+        parse=date_format,
+    )
+    timezone: str | None = option(
+        "Time zone",
+        "The zone of local times, such as Europe/Paris: for times that name no offset. Default: UTC.",
+        parse=zone_name,
+    )
+
+    def check(self) -> None:
+        if (self.x is None) != (self.y is None):
+            raise InputError("--x and --y go together: give both, or neither to have the usual names found.")
+        if self.x is not None and self.x == self.y:
+            raise InputError(f"--x and --y both name {self.x!r}. Give the two columns of coordinates.")
+        if self.x is not None and self.geometry is not None:
+            raise InputError("Give either --x and --y or --geometry: a row has one location.")

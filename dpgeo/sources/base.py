@@ -55,6 +55,12 @@ class Source(ABC):
     """The database that holds the points, and so their ledger."""
     rows: int | None = None
     """A rough number of rows, for the progress bar alone."""
+    names: tuple[str, ...] = ()
+    """The columns that it has, wanted or not."""
+    location: tuple[str, ...] = ()
+    """Those of them that hold the location: x and y, or one geometry."""
+    repeatable: bool = True
+    """False for standard input, whose batches can be asked for only once."""
 
     @abstractmethod
     def batches(self) -> Iterator[Batch]:

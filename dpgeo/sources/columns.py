@@ -1,0 +1,98 @@
+"""Find a source's columns from what the user typed, and the CRS of its coordinates."""
+
+import difflib
+import re
+import unicodedata
+from collections.abc import Sequence
+from typing import Any
+
+from pyproj import CRS
+from pyproj.exceptions import CRSError
+
+from dpgeo.errors import InputError
+
+LONGITUDES = {"lon", "lng", "long", "longitude", "longitud", "longitudine", "längengrad", "decimallongitude"}
+LATITUDES = {"lat", "latitude", "latitud", "latitudine", "breitengrad", "decimallatitude"}
+PLANE_NAMES = (("x", "y"), ("easting", "northing"), ("point x", "point y"), ("x coord", "y coord"))
+GEOMETRY_NAMES = ("geometry", "geom", "the geom", "wkt", "wkb", "wkt geom", "wkb geometry", "point", "location")
+_UNITS = {"deg", "degrees", "dd", "wgs84", "wgs", "84"}
+
+
+def _folded(name: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", name).replace("\ufeff", "").casefold().split())
+
+
+def _words(name: str) -> list[str]:
+    return re.findall(r"[^\W_]+", _folded(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)))
+
+
+def listed(names: Sequence[str], most: int = 30) -> str:
+    """Names for a message."""
+    shown = ", ".join(repr(name[:60]) for name in names[:most])
+    return shown + (f" and {len(names) - most} more" if len(names) > most else "") or "none"
+
+
+def match_column(typed: str, names: Sequence[str], what: str = "column") -> str:
+    """The one name that `typed` means: itself, or else whatever differs only in letter case, spaces or underscores."""
+    for key in (str, _folded, lambda name: re.sub("[ _]", "", _folded(name))):
+        found = [name for name in names if key(name) == key(typed)]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise InputError(f"More than one {what} is called {typed!r}: {listed(found)}. Rename all but one.")
+    close = difflib.get_close_matches(typed, names, 1)
+    hint = f" Did you mean {close[0]!r}?" if close else ""
+    raise InputError(f"There is no {what} {typed!r}. The {what}s are {listed(names)}.{hint}")
+
+
+def _bare(name: str) -> str:
+    return " ".join(word for word in _words(name) if word not in _UNITS)
+
+
+def find_xy(names: Sequence[str]) -> tuple[str, str] | None:
+    """The columns with the usual names of x and y, if there are any. Several candidates are refused."""
+    for x_names, y_names in ((LONGITUDES, LATITUDES), *(({x}, {y}) for x, y in PLANE_NAMES)):
+        xs, ys = ([name for name in names if _bare(name) in usual] for usual in (x_names, y_names))
+        if xs and ys:
+            if len(xs) + len(ys) > 2:
+                raise InputError(f"The coordinates could be any of {listed(xs + ys)}. Choose with --x and --y.")
+            return xs[0], ys[0]
+    return None
+
+
+def find_geometry(names: Sequence[str]) -> str | None:
+    """The column with a usual name for WKT or WKB, if there is one."""
+    return next((name for usual in GEOMETRY_NAMES for name in names if _bare(name) == usual), None)
+
+
+def in_degrees(name: str) -> bool:
+    """Whether a name such as `pickup_lat` says that the column holds degrees."""
+    return not (LONGITUDES | LATITUDES).isdisjoint(_words(name))
+
+
+def parse_crs(value: Any, what: str = "--source-crs") -> CRS:
+    try:
+        crs = CRS.from_user_input(value)
+    except CRSError:
+        raise InputError(f"{what} is not a known CRS: {str(value)[:80]!r}. Give a code such as EPSG:4326.") from None
+    if not (crs.is_geographic or crs.is_projected):
+        raise InputError(f"{what}, {crs.name!r}, is not a map of the Earth. Give --source-crs, such as EPSG:4326.")
+    return crs
+
+
+def xy_crs(x: str, y: str, source_crs: Any) -> CRS:
+    """The CRS of two columns: the one given, or WGS 84 where they are named as longitude and latitude."""
+    if source_crs is not None:
+        return parse_crs(source_crs)
+    x_words, y_words = _words(x), _words(y)
+    if LONGITUDES.intersection(x_words) and LATITUDES.intersection(y_words):
+        return CRS.from_epsg(4326)
+    if LATITUDES.intersection(x_words) and LONGITUDES.intersection(y_words):
+        raise InputError(f"--x is the longitude and --y the latitude. Did you mean --x {y!r} --y {x!r}?")
+    raise no_crs(f"the columns {x!r} and {y!r}")
+
+
+def no_crs(what: str) -> InputError:
+    return InputError(
+        f"Nothing says which CRS is used by {what}. Give --source-crs: EPSG:4326 for longitude and latitude."
+    )

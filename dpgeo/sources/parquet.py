@@ -1,0 +1,46 @@
+"""Parquet and GeoParquet."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from dpgeo.errors import InputError
+from dpgeo.sources.tables import BATCH_ROWS, Columns, Selection, Table
+
+
+def declared_geometries(schema: pa.Schema) -> dict[str, Any]:
+    """The CRS of each geometry column, from GeoParquet's or GeoArrow's metadata."""
+    try:
+        if geo := (schema.metadata or {}).get(b"geo"):
+            # In GeoParquet a missing CRS means longitude and latitude, and a null one means unknown.
+            declared = json.loads(geo)["columns"].items()
+            return {name: facts.get("crs", "OGC:CRS84") for name, facts in declared if name in schema.names}
+        return {
+            field.name: json.loads(field.metadata.get(b"ARROW:extension:metadata") or "{}").get("crs")
+            for field in schema
+            if (field.metadata or {}).get(b"ARROW:extension:name", b"").startswith(b"geoarrow.")
+        }
+    except (ValueError, KeyError, TypeError, AttributeError):
+        raise InputError("Its description of the geometry columns is damaged. Save it again.") from None
+
+
+class ParquetTable(Table):
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with self._open() as file:
+            self.schema, self.rows = file.schema_arrow, file.metadata.num_rows
+        self.geometries = declared_geometries(self.schema)
+
+    def _open(self) -> pq.ParquetFile:
+        # A buffer keeps memory flat even where the whole file is one row group.
+        return pq.ParquetFile(self._path, buffer_size=1 << 20, pre_buffer=False)
+
+    def read(self, selection: Selection) -> Iterator[Columns]:
+        names = selection.names or self.schema.names[:1]
+        with self._open() as file:
+            for batch in file.iter_batches(BATCH_ROWS, columns=names):
+                yield {name: batch.column(name) for name in names}

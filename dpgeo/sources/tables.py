@@ -1,0 +1,177 @@
+"""A source made of one or more tables, whatever their format: which columns to read, and how they become batches."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from pyproj import CRS
+
+from dpgeo.errors import InputError
+from dpgeo.options.source import SourceOptions
+from dpgeo.sources import columns
+from dpgeo.sources.base import Batch, ColumnKind, Source, Wanted
+from dpgeo.sources.points import as_points
+from dpgeo.sources.times import as_time
+from dpgeo.sources.values import as_floats, as_number, as_person, as_text, id_type, plain
+
+BATCH_ROWS = 1 << 18
+Columns = Mapping[str, pa.Array]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """The wanted columns, under the names that one table has for them."""
+
+    location: tuple[str, ...]
+    """x and y, one geometry, or nothing."""
+    person: str | None
+    columns: Mapping[str, tuple[str, ColumnKind]]
+
+    @property
+    def names(self) -> list[str]:
+        every = (*self.location, self.person, *(name for name, _ in self.columns.values()))
+        return [name for name in dict.fromkeys(every) if name is not None]
+
+    @property
+    def numbers(self) -> set[str]:
+        """The columns that are needed as nothing but numbers."""
+        xy = self.location if len(self.location) == 2 else ()
+        others = {name for name, kind in self.columns.values() if kind != "number"}
+        return {*xy, *(name for name, _ in self.columns.values())} - others - {self.person}
+
+
+def select(names: Sequence[str], geometries: Sequence[str], options: SourceOptions, wanted: Wanted) -> Selection:
+    """Find the wanted columns among a table's. `geometries` are those that it declares as such."""
+    return Selection(
+        _location(names, geometries, options) if wanted.located else (),
+        None if wanted.person is None else columns.match_column(wanted.person, names),
+        {typed: (columns.match_column(typed, names), kind) for typed, kind in wanted.columns.items()},
+    )
+
+
+def _location(names: Sequence[str], geometries: Sequence[str], options: SourceOptions) -> tuple[str, ...]:
+    if typed := [each for each in (options.x, options.y, options.geometry) if each is not None]:
+        return tuple(columns.match_column(each, names) for each in typed)
+    if len(geometries) > 1:
+        raise InputError(f"There are several geometry columns: {columns.listed(geometries)}. Choose with --geometry.")
+    if found := geometries or columns.find_xy(names):
+        return tuple(found)
+    if geometry := columns.find_geometry(names):
+        return (columns.match_column(geometry, names),)
+    raise InputError(
+        f"No coordinates were found among the columns {columns.listed(names)}. "
+        "Name them with --x and --y, or name a column of WKT with --geometry."
+    )
+
+
+class Table(ABC):
+    """One file, layer or frame."""
+
+    label: str = ""
+    """What messages call it."""
+    schema: pa.Schema
+    geometries: Mapping[str, Any] = MappingProxyType({})
+    """The CRS, or None, of each column that is declared to hold geometries."""
+    rows: int | None = None
+
+    @abstractmethod
+    def read(self, selection: Selection) -> Iterator[Columns]:
+        """The selected columns, some rows at a time."""
+
+    def stored_type(self, name: str) -> pa.DataType:
+        return self.schema.field(name).type
+
+
+@contextmanager
+def reading(label: str) -> Iterator[None]:
+    """Put the file's name before any complaint about it, and turn a library's failure into one."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{label}: {error}" if label else str(error)) from None
+    except (OSError, EOFError, pa.ArrowException) as error:
+        if isinstance(error, MemoryError):
+            raise
+        reason = str(getattr(error, "strerror", None) or error).strip().rstrip(".")
+        raise InputError(f"{label or 'The frame'} cannot be read: {reason}.") from None
+
+
+class TableSource(Source):
+    """Tables that are read one after another. They may differ in the order, case and types of their columns."""
+
+    def __init__(self, tables: Sequence[Table], options: SourceOptions, wanted: Wanted) -> None:
+        self._options = options
+        self._parts: list[tuple[Table, Selection]] = []
+        id_types = set()
+        for table in tables:
+            with reading(table.label):
+                selection = select(table.schema.names, list(table.geometries), options, wanted)
+                crs = self._crs(table, selection.location)
+                if selection.person is not None:
+                    id_types.add(id_type(table.stored_type(selection.person)))
+            if not self._parts:
+                self.crs, self.names, self.location = crs, tuple(table.schema.names), selection.location
+            elif crs is not None and self.crs is not None and not crs.equals(self.crs, ignore_axis_order=True):
+                raise InputError(
+                    f"{table.label} is in {crs.name}, but {tables[0].label} is in {self.crs.name}. "
+                    "Save all the files in one CRS."
+                )
+            self._parts.append((table, selection))
+        if len(id_types) > 1 and pa.binary() in id_types:
+            raise InputError(
+                f"The ids in {wanted.person!r} are bytes in some files and not in others, so one person could pass "
+                "for two. Store them the same way in every file."
+            )
+        self._id_type = id_types.pop() if len(id_types) == 1 else pa.string()
+        if all(table.rows is not None for table in tables):
+            self.rows = sum(table.rows or 0 for table in tables)
+
+    def _crs(self, table: Table, location: tuple[str, ...]) -> CRS | None:
+        if not location:
+            return None
+        if len(location) == 2:
+            return columns.xy_crs(location[0], location[1], self._options.source_crs)
+        if self._options.source_crs is not None:
+            return columns.parse_crs(self._options.source_crs)
+        if (declared := table.geometries.get(location[0])) is None:
+            raise columns.no_crs(f"the column {location[0]!r}")
+        return columns.parse_crs(declared, "Its CRS")
+
+    def batches(self) -> Iterator[Batch]:
+        for table, selection in self._parts:
+            with reading(table.label):
+                for stored in table.read(selection):
+                    if size := len(next(iter(stored.values()))):
+                        yield self._batch(stored, selection, size)
+
+    def _batch(self, stored: Columns, selection: Selection, size: int) -> Batch:
+        location, person = selection.location, selection.person
+        if self.crs is None:
+            x = y = np.full(size, np.nan)
+        elif len(location) == 2:
+            x, y = (as_floats(stored[n], n, self._options.decimal, degrees=self.crs.is_geographic) for n in location)
+        else:
+            x, y = as_points(stored[location[0]], location[0], self.crs, centroids=self._options.centroids)
+        return Batch(
+            x,
+            y,
+            None if person is None else as_person(stored[person], person, self._id_type),
+            {
+                typed: convert(stored[name], name, kind, self._options)
+                for typed, (name, kind) in selection.columns.items()
+            },
+        )
+
+
+def convert(values: pa.Array, name: str, kind: ColumnKind, options: SourceOptions) -> pa.Array:
+    """A stored column, as the kind that a job wants."""
+    if kind == "number":
+        return as_number(values, name, options.decimal, degrees=columns.in_degrees(name))
+    if kind == "time":
+        return as_time(values, name, options.timezone, options.date_format)
+    return as_text(values, name) if kind == "text" else plain(values)
