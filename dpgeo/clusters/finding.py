@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from dpgeo.arrays import Floats, Ints
-from dpgeo.clusters import graph
+from dpgeo.clusters import refine
 from dpgeo.clusters.chance import Chance
+from dpgeo.clusters.dense import automatic, standing_out
 from dpgeo.clusters.layers import describe
 from dpgeo.estimate.result import Estimate
 from dpgeo.lattice.cells import Grid
@@ -33,20 +34,19 @@ class Clustering:
 def find_clusters(
     grid: Grid, estimate: Estimate, options: ClusterOptions, interval: Interval, chance: Chance | None = None
 ) -> Clustering:
-    count = estimate.count
-    threshold = options.threshold or max(2 * float(np.mean(count)), 1.0)
-    (cells,) = np.nonzero(count >= threshold)
-    part = graph.components(len(cells), *graph.pairs(graph.neighbours(grid.lattice, grid.i[cells], grid.j[cells])))
-    groups = np.full(len(grid), -1)
-    groups[cells] = part
-    size = np.bincount(part)
-    low, high = interval(groups, len(size)) if len(size) else (np.empty(0), np.empty(0))
-    sure = (chance or Chance()).stands_out(
-        np.bincount(part, count[cells]), size * np.abs(count.mean()), size * 1.0, len(grid)
-    )
-    (kept,) = np.nonzero((size >= options.min_cells) & sure)
-    kept = kept[np.argsort(-np.bincount(part, count[cells])[kept], kind="stable")]
-    ids = np.zeros(len(size) + 1, np.int64)
-    ids[kept] = np.arange(1, len(kept) + 1)
-    labels = ids[groups]
-    return Clustering(labels, threshold, describe(grid, count, labels, low[kept], high[kept], options.rectangles))
+    """Without `chance`, the counts are taken to be exact, with one row per person."""
+    chance = chance or Chance()
+    if options.threshold is None:
+        threshold, whole = automatic(grid, estimate, chance)
+    else:
+        threshold, whole = options.threshold, standing_out(grid, estimate, chance, options.threshold)
+    patches = refine.split(grid, estimate, chance, whole) if options.split else whole
+    if options.merge and len(patches):
+        patches = refine.merge(grid, estimate.count, patches, options.merge, whole)
+    order = np.argsort(-patches.total(estimate.count), kind="stable")
+    patches = patches.only(order[patches.sizes[order] >= options.min_cells])
+
+    labels = np.zeros(len(grid), np.int64)
+    labels[patches.cells] = patches.patch + 1
+    low, high = interval(labels - 1, len(patches)) if len(patches) else (np.empty(0), np.empty(0))
+    return Clustering(labels, threshold, describe(grid, estimate.count, labels, low, high, options.rectangles))

@@ -15,4 +15,10 @@ class ClusterOptions(Options):
     min_cells: int = option(
         "Smallest cluster (cells)", "Leave out clusters with fewer cells than this.", kind="integer", default=1
     )
+    split: bool = option("Split clusters at their peaks", "Split a cluster that has several clear peaks.", kind="flag")
+    merge: float | None = option(
+        "Merge like clusters within (metres)",
+        "Merge clusters of like density whose outlines are at most this many metres apart.",
+        kind="number",
+    )
     rectangles: bool = option("Bounding rectangles", "Add a layer with each cluster's bounding rectangle.", kind="flag")

@@ -1,0 +1,107 @@
+"""Which cells are dense, and which patches of them stand out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dpgeo.arrays import Floats, Ints
+from dpgeo.clusters import graph
+from dpgeo.clusters.chance import Chance
+from dpgeo.estimate.result import Estimate
+from dpgeo.lattice.cells import Grid
+
+CONTRAST = 1.5
+"""A dense cell holds at least this many times the ground's count."""
+SCATTER = 1.3
+"""It also lies this many deviations above the ground, which leaves too few chance cells for them to join up."""
+RIM = 0.25
+"""The share of a cell on the grid's rim that is taken to lie in the region. Too low a guess only raises the ground."""
+ROUNDS = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Patches:
+    """Some of a grid's cells, in its order, and the patch that each belongs to, numbered from 0 with no gaps."""
+
+    cells: Ints
+    patch: Ints
+
+    def __len__(self) -> int:
+        return int(self.patch.max(initial=-1)) + 1
+
+    @property
+    def sizes(self) -> Ints:
+        return np.bincount(self.patch)
+
+    def total(self, values: Floats) -> Floats:
+        """Sum, in each patch, values that are given for the whole grid."""
+        return np.bincount(self.patch, values[self.cells]).astype(float)
+
+    def only(self, kept: Ints) -> "Patches":
+        """These patches alone, numbered in this order."""
+        number = np.full(len(self), -1)
+        number[kept] = np.arange(len(kept))
+        patch = number[self.patch]
+        return Patches(self.cells[patch >= 0], patch[patch >= 0])
+
+
+def draws(estimate: Estimate, cells: Ints) -> Floats:
+    """Each cell's share of the noise draw of the block that it was measured in."""
+    return np.ldexp(1.0, -2 * estimate.level[cells].astype(np.int32))
+
+
+def standing_out(grid: Grid, estimate: Estimate, chance: Chance, threshold: float, ground: float = 0) -> Patches:
+    """The patches of dense cells that chance would not make where each cell expects the count `ground`."""
+    (cells,) = np.nonzero(estimate.count >= threshold)
+    touching = graph.pairs(graph.neighbours(grid.lattice, grid.i[cells], grid.j[cells]))
+    patches = Patches(cells, graph.components(len(cells), *touching))
+    expected = patches.sizes * max(ground, chance.person / len(grid))
+    noise_draws = np.maximum(np.bincount(patches.patch, draws(estimate, cells)), 1)
+    sure = chance.stands_out(patches.total(estimate.count), expected, noise_draws, len(grid))
+    return patches.only(np.flatnonzero(sure))
+
+
+def automatic(grid: Grid, estimate: Estimate, chance: Chance) -> tuple[float, Patches]:
+    """A threshold, and the patches that stand out at it.
+
+    At first the whole map is taken for even ground, so nothing is found unless it is not. Patches that stand out are
+    then set aside, which lowers the ground and may show fainter ones. The threshold settles at the count that is as
+    likely in the patches as on the ground: the logarithmic mean of their two densities.
+    """
+    count, inside = estimate.count, _share_inside(grid)
+    everything, area = float(count.sum()), float(inside.sum())
+    ground = max(everything / area, chance.person / len(grid))
+    threshold = _clear_of(ground, count)
+    patches = standing_out(grid, estimate, chance, threshold, ground)
+    for _ in range(ROUNDS):
+        if not len(patches):
+            break
+        held = float(count[patches.cells].sum())
+        density = held / len(patches.cells)
+        rest = max(area - float(inside[patches.cells].sum()), RIM)
+        lower = float(np.clip((everything - held) / rest, density / 1000, density / CONTRAST))
+        better = max((density - lower) / float(np.log(density / lower)), _clear_of(lower, count))
+        if abs(better / threshold - 1) < 0.05 and abs(lower - ground) < 0.05 * threshold:
+            break
+        found = standing_out(grid, estimate, chance, better, lower)
+        if not len(found):
+            break
+        threshold, ground, patches = better, lower, found
+    return threshold, patches
+
+
+def _clear_of(ground: float, count: Floats) -> float:
+    """The least threshold that is clear of the ground. Its scatter is read below it, where clusters add nothing."""
+    below = ground - count[count < ground]
+    return max(CONTRAST * ground, ground + SCATTER * float(np.sqrt(below @ below / max(len(below), 1))))
+
+
+def _share_inside(grid: Grid) -> Floats:
+    """A low guess of how much of each cell is in the region, which a release does not hold."""
+    inner = np.zeros(len(grid), bool)
+    follows = (np.diff(grid.j) == 1) & (np.diff(grid.i) == 0)
+    inner[1:-1] = follows[1:] & follows[:-1]
+    east = graph.find(grid.i, grid.j, grid.i + 1, grid.j)
+    has_west = np.zeros(len(grid) + 1, bool)
+    has_west[east] = True
+    return np.where(inner & (east >= 0) & has_west[:-1], 1, RIM)
