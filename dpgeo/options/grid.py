@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from dpgeo.errors import InputError
 from dpgeo.options import parsers
 from dpgeo.options.declare import Options, option
 
@@ -25,14 +26,35 @@ class GridOptions(Options):
         kind="polygons",
         advanced=False,
     )
+    region_layer: str | None = option("Layer of the region", "Which layer, where the region's file holds several.")
+    region_table: str | None = option(
+        "Table of the region", "A PostGIS table of polygons, in the database given as --region or else in the source's."
+    )
     cell: tuple[float, float] | None = option(
         "Cell size (metres)", "A cell's edge in metres; 200x100 for rectangles.", parse=cell_size, advanced=False
     )
     shape: str | None = option(
-        "Cell shape", "The shape of the cells. Default: hex.", choices=("hex", "square", "rect"), advanced=False
+        "Cell shape",
+        "The shape of the cells. Default: hex, or rect where the cell size has two sides.",
+        choices=("hex", "square", "rect"),
+        advanced=False,
     )
     crs: Any = option(
         "CRS of the grid", "A projected CRS for the grid. Default: one that suits the region.", kind="crs"
     )
     like: Any = option("Same grid as", "An earlier release whose grid to use again.", kind="release")
     like_name: str | None = option("Name of that release", "Which release, where --like holds several.")
+
+    def check(self) -> None:
+        if self.like is not None:
+            for name in ("region", "region_layer", "region_table", "cell", "shape", "crs"):
+                if getattr(self, name) is not None:
+                    flag = "--" + name.replace("_", "-")
+                    raise InputError(f"--like takes the whole grid from the earlier release: leave out {flag}.")
+        elif self.like_name is not None:
+            raise InputError("--like-name picks a release in the file or database given as --like: give --like too.")
+        if self.cell and self.cell[0] != self.cell[1] and self.shape in ("hex", "square"):
+            raise InputError(
+                f"A {self.shape} cell has one edge length, and --cell gives two: {self.cell[0]:g}x{self.cell[1]:g}. "
+                "Give one number, or --shape rect."
+            )

@@ -1,0 +1,80 @@
+"""Coordinate reference systems and the way between two of them, always in x, y order and without the network."""
+
+import math
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from pyproj import CRS, Transformer, network
+from pyproj.exceptions import ProjError
+
+from dpgeo.arrays import Floats
+from dpgeo.errors import InputError
+
+DEGREES = CRS.from_epsg(4326)
+EARTH_RADIUS = 6_371_000.0
+
+
+def stay_offline() -> None:
+    """Stop PROJ from fetching datum grids: the pieces that it asks for would tell a server where the points are."""
+    if network.is_network_enabled():  # type: ignore[attr-defined]
+        network.set_network_enabled(False)
+
+
+def read_crs(value: Any, what: str) -> CRS:
+    """The horizontal part of any CRS that pyproj understands. `what` names the value in an error."""
+    try:
+        crs = CRS.from_user_input(value)
+    except ProjError:
+        raise InputError(f"{what} cannot be {value!r}: give a CRS, such as EPSG:32618.") from None
+    return crs.to_2d() if len(crs.axis_info) > 2 else crs
+
+
+def crs_name(crs: CRS) -> str:
+    return crs.srs if len(crs.srs) < 20 else repr(crs.name)
+
+
+def metres_per_unit(crs: CRS) -> float:
+    """For a geographic CRS, along the equator."""
+    return float(crs.axis_info[0].unit_conversion_factor) * (EARTH_RADIUS if crs.is_geographic else 1)
+
+
+def half_turn(crs: CRS) -> float:
+    """180 degrees in the unit of a geographic CRS."""
+    return round(math.pi / crs.axis_info[0].unit_conversion_factor, 9)
+
+
+class Projection:
+    """Takes points from one CRS to another. Safe to share between threads and to pickle."""
+
+    def __init__(self, source: CRS, target: CRS) -> None:
+        self.source, self.target = source, target
+        self.same = source.equals(target, ignore_axis_order=True)
+        stay_offline()
+        try:
+            self.transformer = _transformer(source.srs, target.srs)
+        except ProjError:
+            raise InputError(
+                f"Coordinates cannot be converted from {crs_name(source)} to {crs_name(target)}. "
+                "Assign the layer the CRS that it was really made in."
+            ) from None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A pickled Transformer would be rebuilt before the new process has gone offline.
+        return Projection, (self.source, self.target)
+
+    def __call__(self, x: Floats, y: Floats, *, back: bool = False) -> tuple[Floats, Floats]:
+        """Infinite or NaN where a point has no image."""
+        if self.same or not len(x):
+            return x, y
+        stay_offline()
+        direction = "INVERSE" if back else "FORWARD"
+        if len(x) == 1:  # pyproj would try the array as a scalar, at which numpy warns.
+            east, north = self.transformer.transform(float(x[0]), float(y[0]), direction=direction)
+            return np.array([east]), np.array([north])
+        return self.transformer.transform(x, y, direction=direction)
+
+
+@lru_cache(maxsize=32)
+def _transformer(source: str, target: str) -> Transformer:
+    return Transformer.from_crs(source, target, always_xy=True)
