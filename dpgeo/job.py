@@ -1,0 +1,115 @@
+"""The order that every paid release keeps: check, read, charge, draw noise, save, write."""
+
+import datetime
+import shlex
+from contextlib import ExitStack
+from decimal import Decimal
+from typing import Any, Self
+
+from dpgeo import progress
+from dpgeo.errors import DeliveryError, InputError
+from dpgeo.ledger.balance import Balance, Cost
+from dpgeo.options.job import JobOptions
+from dpgeo.private.account import Account
+from dpgeo.private.census import Census
+from dpgeo.product import FORMAT_VERSION
+from dpgeo.release import Release
+from dpgeo.sinks import open_destination, rescue
+from dpgeo.sources import open_source
+from dpgeo.sources.base import Wanted
+
+WEAK_EPSILON = 10
+
+
+class Job:
+    """A context in which the source is open, and the destination and the budget are known to allow the release."""
+
+    def __init__(self, options: JobOptions, wanted: Wanted, delta: Decimal = Decimal(0)) -> None:
+        self.options, self._wanted = options, wanted
+        self._cost = Cost(options.epsilon, delta)
+        self._balance: Balance | None = None
+
+    def __enter__(self) -> Self:
+        options = self.options
+        progress.report("Checking")
+        self._destination = open_destination(options) if options.to is not None or options.map else None
+        with ExitStack() as stack:
+            self.source = open_source(options, self._wanted)
+            stack.callback(self.source.close)
+            if self._destination:
+                self._destination.check(self.source.files, self.source.engine)
+            self._record(trial=True)
+            stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.source.close()
+
+    def _record(self, *, trial: bool) -> Balance | None:
+        options = self.options
+        if options.ledger is False:
+            return None
+        from dpgeo.ledger.book import Ledger
+
+        if not (dataset := options.dataset or self.source.dataset):
+            raise InputError(
+                "The ledger cannot tell which people a frame, stream, query or view holds. Name them with "
+                "--dataset NAME (dataset=...), the same each time, or keep no record with --no-ledger (ledger=False)."
+            )
+        name = self._destination.name if self._destination else options.name or ""
+        return Ledger(options.ledger, self.source.engine).charge(dataset, self._cost, options.budget, name, trial=trial)
+
+    def charge(self, census: Census | None = None) -> Account:
+        """Stop if the rows look wrong, and otherwise commit the cost. All noise is drawn through the result."""
+        if census:
+            for note in census.notes():
+                progress.log.warning(note)
+            if self.options.checks:
+                census.check()
+        if self._cost.epsilon > WEAK_EPSILON:
+            progress.log.warning("An epsilon above %s hides people only weakly.", WEAK_EPSILON)
+        self._balance = self._record(trial=False)
+        progress.report("Adding noise")
+        return Account(*self._cost)
+
+    def metadata(self, kind: str) -> dict[str, Any]:
+        """The entries that every paid release has. All are public options."""
+        person = self.options.person
+        who = f"any one {person}, with all of their rows," if person else "any one row"
+        return {
+            "kind": kind,
+            "date": datetime.date.today().isoformat(),
+            "format_version": FORMAT_VERSION,
+            "epsilon": float(self._cost.epsilon),
+            "delta": float(self._cost.delta),
+            "person": person or "row",
+            "checks": self.options.checks,
+            "notice": f"Differentially private at {self._cost}: the numbers carry noise that hides whether {who} "
+            "is in the data.",
+        }
+
+    def deliver(self, release: Release) -> Release:
+        """Write the release, if a destination was given. It is saved first, so a failure loses no budget."""
+        release.balance = self._balance
+        if self._destination is None:
+            return release
+        progress.report("Writing")
+        try:
+            saved = rescue.save(release)
+        except DeliveryError as error:
+            progress.log.warning("%s Writing it all the same.", error)
+            self._destination.write(release)
+            return release
+        remedy = (
+            "The release is paid for and saved. To write it at no further cost:\n"
+            f"  dpgeo export {shlex.quote(str(saved))} --name {shlex.quote(self._destination.name)} --to ..."
+        )
+        try:
+            self._destination.write(release)
+        except DeliveryError as error:
+            raise DeliveryError(f"{error}\n{remedy}") from error
+        except KeyboardInterrupt:
+            progress.log.warning(remedy)
+            raise
+        saved.unlink()
+        return release

@@ -1,0 +1,1 @@
+"""Budgets: what each dataset may spend, and what it has spent."""

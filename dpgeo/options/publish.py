@@ -1,0 +1,65 @@
+"""The options of `publish`."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from dpgeo.errors import InputError
+from dpgeo.options.clusters import ClusterOptions
+from dpgeo.options.declare import option
+from dpgeo.options.job import JobOptions
+from dpgeo.options.places import PlaceOptions
+from dpgeo.options.privacy import LEAST_EPSILON, delta_value, epsilon_value
+from dpgeo.options.slices import SliceOptions, ValueOptions
+
+
+@dataclass(kw_only=True)
+class PublishOptions(ValueOptions, SliceOptions, ClusterOptions, PlaceOptions, JobOptions):
+    delta: Decimal = option(
+        "Delta",
+        "A tiny chance, such as 1e-7, that the guarantee fails. It buys accuracy when each person is seen all over.",
+        parse=delta_value,
+        default=Decimal(0),
+    )
+    method: str = option(
+        "Method",
+        "adaptive measures as finely as the data can bear. flat gives one unbiased noisy count per cell.",
+        choices=("adaptive", "flat"),
+        default="adaptive",
+    )
+    prior: Any = option(
+        "Public prior",
+        "Public data that resembles the map, to sharpen it: an earlier release, or points, roads or polygons.",
+        kind="file",
+        parse=lambda value: value,
+    )
+    prior_column: str | None = option("Column of the prior", "The prior's column of amounts, such as population.")
+    blocks: bool = option("Variable cells", "Add a layer of blocks as fine as the data could bear.", kind="flag")
+    sensitive: Any = option(
+        "Sensitive areas", "Public polygons, such as clinics, whose points get a smaller epsilon.", kind="polygons"
+    )
+    sensitive_epsilon: Decimal | None = option(
+        "Epsilon in sensitive areas",
+        "The part of epsilon that the sensitive areas get. The rest of the map gets what remains.",
+        kind="number",
+        parse=epsilon_value,
+    )
+
+    def check(self) -> None:
+        if self.time and not (self.period or self.cycle or self.dwell):
+            raise InputError(
+                "--time needs --period START/END or --cycle. The period is public, so it is never taken from the data."
+            )
+        if (self.sensitive is None) != (self.sensitive_epsilon is None):
+            raise InputError("--sensitive and --sensitive-epsilon go together.")
+        if self.sensitive_epsilon and self.epsilon - self.sensitive_epsilon < max(
+            self.sensitive_epsilon, LEAST_EPSILON
+        ):
+            raise InputError("--sensitive-epsilon is paid out of --epsilon, and may be half of it at most.")
+        for name in ("prior", "blocks", "sensitive", "threshold"):
+            if self.zoned and getattr(self, name) is not None and getattr(self, name) is not False:
+                raise InputError(f"--{name} works on a grid, not on zones.")
+        if self.prior is not None and self.method != "adaptive":
+            raise InputError("--prior works with the adaptive method alone.")
+        if self.prior_column and self.prior is None:
+            raise InputError("--prior-column needs --prior.")
