@@ -1,0 +1,62 @@
+"""Noisy maps made with seeded noise, so that a test of how often something happens gives the same answer each time."""
+
+import numpy as np
+import pyproj
+import shapely
+
+from dpgeo.clusters import Chance, find_clusters
+from dpgeo.estimate.result import Estimate
+from dpgeo.lattice.cells import Grid
+from dpgeo.lattice.shapes import Lattice
+from dpgeo.measuring import WHOLE, Noise
+from dpgeo.methods.adaptive import adaptive
+from dpgeo.options.clusters import ClusterOptions
+
+UTM = pyproj.CRS(32610)
+
+
+def block(columns, rows, shape="square", crs=UTM):
+    i, j = np.nonzero(np.ones((columns, rows)))
+    return Grid(shape, (100, 100), crs, i, j)
+
+
+def covering(region, shape="hex", cell=100):
+    """The grid of a polygon, and the share of each cell that lies in it."""
+    lattice = Lattice(shape, cell, cell)
+    (west, east), (south, north) = lattice.index(*np.reshape(region.bounds, (2, 2)).T)
+    i, j = (each.ravel() for each in np.mgrid[west - 1 : east + 2, south - 1 : north + 2])
+    share = shapely.area(shapely.intersection(lattice.polygons(i, j), region)) / lattice.area
+    return Grid(shape, (cell, cell), UTM, i[share > 0], j[share > 0]), share[share > 0]
+
+
+class SeededMeter:
+    blocks = None
+
+    def __init__(self, truth, scale, rng):
+        self.truth, self.scale, self.rng, self.size = truth, scale, rng, len(truth)
+
+    def noise(self, shares):
+        return Noise(self.scale * WHOLE / np.asarray(shares), 1e-9)
+
+    def measure(self, groups, shares):
+        return np.bincount(groups + 1, self.truth, len(shares) + 1)[1:] + self.rng.laplace(0, self.noise(shares).scale)
+
+
+def released(grid, truth, method, epsilon, rng, person=1):
+    meter = SeededMeter(truth, person / epsilon, rng)
+    if method == "adaptive":
+        return adaptive(meter, grid), Chance(person, meter.scale)
+    return exactly(meter.measure(np.arange(len(grid)), np.full(len(grid), WHOLE))), Chance(person, meter.scale)
+
+
+def exactly(count):
+    count = np.ravel(count).astype(float)
+    return Estimate(count, count, count, np.zeros(len(count), int))
+
+
+def cluster(grid, estimate, chance=None, **options):
+    def interval(groups, number):
+        total = np.bincount(groups + 1, estimate.count, number + 1)[1:]
+        return total - 1, total + 2
+
+    return find_clusters(grid, estimate, ClusterOptions(**options), interval, chance)
