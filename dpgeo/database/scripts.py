@@ -1,0 +1,61 @@
+"""Installing the scripts in sql/: the table of releases, and the functions for readers."""
+
+import re
+from pathlib import Path
+
+import psycopg
+from psycopg import sql
+
+from dpgeo.database.catalogue import scalar
+from dpgeo.database.connections import Connection
+from dpgeo.errors import InputError
+
+WRITERS_LOCK = int.from_bytes(b"dpgeo-w")
+"""The advisory lock that a database's writers take in turn."""
+FUNCTIONS = r"^(dpgeo_.*|count_in|cell_at|hotspots|compare|tile)$"
+
+
+def script() -> str:
+    """All the scripts in order. A wheel has them inside the package, and a checkout beside it."""
+    package = Path(__file__).resolve().parent.parent
+    folder = package / "sql" if (package / "sql").is_dir() else package.parent / "sql"
+    return "\n".join(path.read_text(encoding="utf-8") for path in sorted(folder.glob("*.sql")))
+
+
+def version() -> int:
+    return int(re.findall(r"dpgeo_version\(\).* AS 'SELECT (\d+)'", script())[0])
+
+
+def check_schema(schema: str) -> str:
+    if not 0 < len(schema.encode(errors="replace")) <= 63 or not schema.isprintable():
+        raise InputError(f"A schema's name has 1 to 63 bytes of text, and {schema!r} does not. Give another --schema.")
+    if schema == "dpgeo_private" or schema.startswith(("pg_", "$user")):
+        raise InputError(f"The schema {schema} is not for published tables. Give another --schema.")
+    return schema
+
+
+def installed_version(connection: Connection, schema: str) -> int:
+    """0 where the scripts have not been run."""
+    function = sql.Identifier(schema, "dpgeo_version")
+    if not scalar(connection, "SELECT to_regprocedure(%s)", f"{function.as_string(connection)}()"):
+        return 0
+    return int(scalar(connection, sql.SQL("SELECT {}()").format(function)))
+
+
+def install(connection: Connection, schema: str, *, again: bool = False) -> None:
+    """Take the writers' lock, and run the scripts if the schema lacks this version of them."""
+    connection.execute("SELECT pg_advisory_xact_lock(%s)", [WRITERS_LOCK])
+    found = installed_version(connection, check_schema(schema))
+    if found > version():
+        raise InputError(f"The schema {schema} was set up by a newer dpgeo. Upgrade dpgeo, or give another --schema.")
+    if found == version() and not again:
+        return
+    try:
+        with connection.transaction():
+            connection.execute("CREATE EXTENSION IF NOT EXISTS postgis")
+    except psycopg.errors.InsufficientPrivilege:
+        pass  # The script says whom to ask.
+    path = scalar(connection, "SHOW search_path")
+    connection.execute("SELECT set_config('dpgeo.schema', %s, true)", [schema])
+    connection.execute(script())
+    connection.execute("SELECT set_config('search_path', %s, true)", [path])

@@ -1,0 +1,78 @@
+"""Who may read the published tables. A reader gets those, `releases` and the functions, and nothing else."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from psycopg import sql
+
+from dpgeo.database import scripts, transaction
+from dpgeo.database.catalogue import scalar
+from dpgeo.database.connections import Connection
+from dpgeo.errors import InputError
+
+if TYPE_CHECKING:
+    from sqlalchemy import Engine
+
+# The same for every address of a database, and for its standbys, which hold the same tables.
+_IDENTITY = (
+    "SELECT system_identifier || '/' || oid FROM pg_control_system(), pg_database WHERE datname = current_database()"
+)
+
+
+def refuse_beside_source(connection: Connection, source: "Engine | None", label: str) -> None:
+    """A ledger marks a database that holds points, also when this release comes from a file."""
+    beside = scalar(connection, "SELECT to_regnamespace('dpgeo_private')")
+    if not beside and source is not None:
+        with transaction(source) as other:
+            beside = scalar(other, _IDENTITY) == scalar(connection, _IDENTITY)
+    if beside:
+        raise InputError(
+            f"{label} holds raw points, and whoever can connect to it sees each table's number of rows in pg_class, "
+            "without noise.\nPublish to another database, or accept that with --same-database."
+        )
+
+
+def of(connection: Connection, table: sql.Identifier) -> list[str]:
+    """The roles, other than its owner, that were granted a table."""
+    rows = connection.execute(
+        "SELECT DISTINCT CASE grantee WHEN 0 THEN 'public' ELSE pg_get_userbyid(grantee) END"
+        " FROM pg_class, aclexplode(relacl)"
+        " WHERE oid = %s::regclass AND privilege_type = 'SELECT' AND grantee <> relowner",
+        [table.as_string(connection)],
+    )
+    return [role for (role,) in rows]
+
+
+def grant_tables(connection: Connection, tables: Sequence[sql.Identifier], roles: Sequence[str]) -> None:
+    if tables and roles:
+        statement = sql.SQL("GRANT SELECT ON {} TO {}")
+        connection.execute(statement.format(sql.SQL(", ").join(tables), sql.SQL(", ").join(map(_role, roles))))
+
+
+def grant(connection: Connection, schema: str, tables: Sequence[sql.Identifier], roles: Sequence[str]) -> None:
+    """Let these roles read the tables and call the functions on them."""
+    home, releases = sql.Identifier(schema), sql.Identifier(schema, "releases")
+    for role in ("public" if each.lower() == "public" else each for each in roles):
+        # Compared as text, since the server would cut a long name short and might find another role.
+        if role != "public" and not scalar(connection, "SELECT 1 FROM pg_roles WHERE rolname::text = %s", role):
+            raise InputError(f"The database has no role named {role!r}.\nCreate it, or correct --readers.")
+        grant_tables(connection, [*tables, releases], [role])
+        connection.execute(sql.SQL("GRANT USAGE ON SCHEMA {} TO {}").format(home, _role(role)))
+        closed = connection.execute(
+            "SELECT oid::regprocedure::text FROM pg_proc WHERE pronamespace = %s::regnamespace AND proname ~ %s"
+            " AND NOT prosecdef AND NOT has_function_privilege(%s, oid, 'EXECUTE')",
+            [home.as_string(connection), scripts.FUNCTIONS, role],
+        )
+        for (function,) in closed.fetchall():
+            connection.execute(sql.SQL("GRANT EXECUTE ON FUNCTION {} TO {}").format(sql.SQL(function), _role(role)))
+        # A grant on another's schema or table only warns that it did nothing.
+        granted = "SELECT has_schema_privilege(%s, %s, 'USAGE') AND has_table_privilege(%s, %s, 'SELECT')"
+        if not scalar(connection, granted, role, schema, role, releases.as_string(connection)):
+            raise InputError(
+                f"This role cannot let {role!r} into the schema {schema}.\n"
+                "Have the owner grant USAGE on it and SELECT on its table `releases`."
+            )
+
+
+def _role(name: str) -> sql.Composable:
+    return sql.SQL("PUBLIC") if name == "public" else sql.Identifier(name)

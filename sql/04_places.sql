@@ -1,0 +1,64 @@
+-- Cells or zones, summed over the chosen slices. `zone` is null for a cell, and `i` and `j` for a zone.
+
+DO $$ BEGIN
+    IF to_regtype(format('%I.dpgeo_place', current_schema())) IS NULL THEN
+        CREATE TYPE dpgeo_place AS (
+            i bigint, j bigint, zone text, count double precision, count_low double precision,
+            count_high double precision, resolution_m double precision, cluster_id bigint,
+            sum double precision, mean double precision, geom geometry
+        );
+    END IF;
+END $$;
+
+CREATE OR REPLACE FUNCTION cell_at(name text, point geometry, slices jsonb DEFAULT NULL) RETURNS SETOF dpgeo_place
+LANGUAGE plpgsql STABLE ROWS 1 SET search_path FROM CURRENT SET jit = off AS $$
+DECLARE
+    opened record := dpgeo_open(name, slices);
+BEGIN
+    IF GeometryType(point) NOT IN ('POINT', 'POINTM') THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('cell_at needs a point, not a %s', GeometryType(point)),
+            HINT = 'Use count_in for a polygon.';
+    END IF;
+    -- A point on an edge belongs to one cell: for squares, as in the release, the one to its north or east.
+    RETURN QUERY EXECUTE format(
+        'SELECT * FROM (%s) places WHERE geom && $1 AND ST_Intersects(geom, $1) ORDER BY i DESC, j DESC, zone LIMIT 1',
+        opened.places) USING dpgeo_project(point, ST_SRID(opened.sample), (opened.release).crs);
+END $$;
+
+CREATE OR REPLACE FUNCTION hotspots(name text, n integer DEFAULT 10, slices jsonb DEFAULT NULL)
+RETURNS SETOF dpgeo_place LANGUAGE plpgsql STABLE SET search_path FROM CURRENT SET jit = off AS $$
+BEGIN
+    RETURN QUERY EXECUTE format('SELECT * FROM (%s) places ORDER BY count DESC, i, j, zone LIMIT $1',
+        (dpgeo_open(name, slices)).places) USING n;
+END $$;
+
+CREATE OR REPLACE FUNCTION compare(a text, b text, slices jsonb DEFAULT NULL, slices_b jsonb DEFAULT NULL)
+RETURNS TABLE (
+    i bigint, j bigint, zone text, count_a double precision, count_b double precision,
+    change double precision, change_low double precision, change_high double precision, geom geometry
+) LANGUAGE plpgsql STABLE SET search_path FROM CURRENT SET jit = off AS $$
+DECLARE
+    one record := dpgeo_open(a, slices);
+    other record := dpgeo_open(b, coalesce(slices_b, slices));
+    grid_a text := concat_ws(' ', (one.release).shape, (one.release).cell_width, (one.release).cell_height, (one.release).crs);
+    grid_b text := concat_ws(' ', (other.release).shape, (other.release).cell_width, (other.release).cell_height, (other.release).crs);
+    pairs text := format('(%s) a JOIN (%s) b ON %s', one.places, other.places,
+        CASE one.layer WHEN 'cells' THEN 'a.i = b.i AND a.j = b.j' ELSE 'a.zone = b.zone' END);
+    differ boolean := one.layer <> other.layer OR grid_a <> grid_b OR ST_SRID(one.sample) <> ST_SRID(other.sample);
+BEGIN
+    IF NOT differ AND one.layer = 'zones' THEN
+        EXECUTE format('SELECT bool_and(ST_Equals(a.geom, b.geom)) IS NOT TRUE FROM %s', pairs) INTO differ;
+    END IF;
+    IF differ THEN
+        RAISE invalid_parameter_value USING MESSAGE = format('%L and %L are not on one grid or one set of zones', a, b),
+            DETAIL = format('One has %s (%s), the other %s (%s).', one.layer, grid_a, other.layer, grid_b),
+            HINT = 'Publish with --like to use a grid again, or compare areas with count_in.';
+    END IF;
+    -- The change's interval holds whenever both counts' intervals do.
+    RETURN QUERY EXECUTE format('SELECT a.i, a.j, a.zone, a.count, b.count, b.count - a.count,'
+        ' b.count_low - a.count_high, b.count_high - a.count_low, a.geom FROM %s', pairs);
+END $$;
+
+COMMENT ON FUNCTION cell_at(text, geometry, jsonb) IS 'The cell or zone at a point of any SRID; no row outside them.';
+COMMENT ON FUNCTION hotspots(text, integer, jsonb) IS 'The n cells or zones with the highest counts.';
+COMMENT ON FUNCTION compare(text, text, jsonb, jsonb) IS 'The change from a to b in each cell or zone that both have.';
