@@ -1,12 +1,11 @@
 """Which cells are dense, and which patches of them stand out."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from dpgeo.arrays import Floats, Ints
 from dpgeo.clusters import graph
 from dpgeo.clusters.chance import Chance
+from dpgeo.clusters.patches import Patches, touching
 from dpgeo.estimate.result import Estimate
 from dpgeo.lattice.cells import Grid
 
@@ -19,30 +18,11 @@ RIM = 0.25
 ROUNDS = 6
 
 
-@dataclass(frozen=True, eq=False)
-class Patches:
-    """Some of a grid's cells, in its order, and the patch that each belongs to, numbered from 0 with no gaps."""
-
-    cells: Ints
-    patch: Ints
-
-    def __len__(self) -> int:
-        return int(self.patch.max(initial=-1)) + 1
-
-    @property
-    def sizes(self) -> Ints:
-        return np.bincount(self.patch)
-
-    def total(self, values: Floats) -> Floats:
-        """Sum, in each patch, values that are given for the whole grid."""
-        return np.bincount(self.patch, values[self.cells]).astype(float)
-
-    def only(self, kept: Ints) -> "Patches":
-        """These patches alone, numbered in this order."""
-        number = np.full(len(self), -1)
-        number[kept] = np.arange(len(kept))
-        patch = number[self.patch]
-        return Patches(self.cells[patch >= 0], patch[patch >= 0])
+def dense_patches(grid: Grid, estimate: Estimate, chance: Chance, threshold: float | None) -> tuple[float, Patches]:
+    """The threshold, derived if none is given, and the patches of cells that reach it and are not there by chance."""
+    if threshold is None:
+        return _automatic(grid, estimate, chance)
+    return threshold, _patches(grid, estimate, chance, threshold, 0)
 
 
 def draws(estimate: Estimate, cells: Ints) -> Floats:
@@ -50,18 +30,21 @@ def draws(estimate: Estimate, cells: Ints) -> Floats:
     return np.ldexp(1.0, -2 * estimate.level[cells].astype(np.int32))
 
 
-def standing_out(grid: Grid, estimate: Estimate, chance: Chance, threshold: float, ground: float = 0) -> Patches:
-    """The patches of dense cells that chance would not make where each cell expects the count `ground`."""
-    (cells,) = np.nonzero(estimate.count >= threshold)
-    touching = graph.pairs(graph.neighbours(grid.lattice, grid.i[cells], grid.j[cells]))
-    patches = Patches(cells, graph.components(len(cells), *touching))
+def standing_out(grid: Grid, estimate: Estimate, chance: Chance, patches: Patches, ground: float = 0) -> Patches:
+    """The patches that chance would not make where each cell expects the count `ground`."""
     expected = patches.sizes * max(ground, chance.person / len(grid))
-    noise_draws = np.maximum(np.bincount(patches.patch, draws(estimate, cells)), 1)
-    sure = chance.stands_out(patches.total(estimate.count), expected, noise_draws, len(grid))
+    noise_draws = np.maximum(patches.total(draws(estimate, patches.cells)), 1)
+    sure = chance.stands_out(patches.total(estimate.count[patches.cells]), expected, noise_draws, len(grid))
     return patches.only(np.flatnonzero(sure))
 
 
-def automatic(grid: Grid, estimate: Estimate, chance: Chance) -> tuple[float, Patches]:
+def _patches(grid: Grid, estimate: Estimate, chance: Chance, threshold: float, ground: float) -> Patches:
+    (cells,) = np.nonzero(estimate.count >= threshold)
+    patches = Patches(cells, graph.components(len(cells), *touching(grid, cells)))
+    return standing_out(grid, estimate, chance, patches, ground)
+
+
+def _automatic(grid: Grid, estimate: Estimate, chance: Chance) -> tuple[float, Patches]:
     """A threshold, and the patches that stand out at it.
 
     At first the whole map is taken for even ground, so nothing is found unless it is not. Patches that stand out are
@@ -72,7 +55,7 @@ def automatic(grid: Grid, estimate: Estimate, chance: Chance) -> tuple[float, Pa
     everything, area = float(count.sum()), float(inside.sum())
     ground = max(everything / area, chance.person / len(grid))
     threshold = _clear_of(ground, count)
-    patches = standing_out(grid, estimate, chance, threshold, ground)
+    patches = _patches(grid, estimate, chance, threshold, ground)
     for _ in range(ROUNDS):
         if not len(patches):
             break
@@ -83,7 +66,7 @@ def automatic(grid: Grid, estimate: Estimate, chance: Chance) -> tuple[float, Pa
         better = max((density - lower) / float(np.log(density / lower)), _clear_of(lower, count))
         if abs(better / threshold - 1) < 0.05 and abs(lower - ground) < 0.05 * threshold:
             break
-        found = standing_out(grid, estimate, chance, better, lower)
+        found = _patches(grid, estimate, chance, better, lower)
         if not len(found):
             break
         threshold, ground, patches = better, lower, found

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dpgeo.arrays import Ints
+from dpgeo.arrays import Floats, Ints
 from dpgeo.lattice.shapes import Lattice
 
 
@@ -48,3 +48,10 @@ def components(size: int, first: Ints, second: Ints) -> Ints:
         apart = first != second
         first, second = first[apart], second[apart]
     return np.asarray((np.cumsum(parent == np.arange(size)) - 1)[parent])
+
+
+def greatest(group: Ints, values: Floats, number: int) -> Floats:
+    """The greatest value in each of so many groups. An empty group gets a value that is no greater than any."""
+    result = np.full(number, float(values.min(initial=0)))
+    np.maximum.at(result, group, values)
+    return result

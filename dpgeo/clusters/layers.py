@@ -1,5 +1,6 @@
-"""The layers that describe clusters. Every figure in them comes from the noisy counts of whole cells."""
+"""The layers that describe clusters. Every figure in them comes from noisy counts of whole cells."""
 
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -7,43 +8,61 @@ import shapely
 
 from dpgeo.arrays import Floats, Ints
 from dpgeo.clusters.outlines import outlines
+from dpgeo.clusters.patches import Patches
 from dpgeo.lattice.cells import Grid
 
 if TYPE_CHECKING:
     import geopandas as gpd
 
 
-def describe(
-    grid: Grid, count: Floats, labels: Ints, low: Floats, high: Floats, rectangles: bool
-) -> "dict[str, gpd.GeoDataFrame]":
-    """Layers for the clusters that `labels` numbers from 1, given the interval of each one's count."""
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    labels: Ints
+    """Each cell's cluster, numbered from 1 by falling count; 0 outside the clusters."""
+    threshold: float
+    """The count at which a cell is dense."""
+    layers: "dict[str, gpd.GeoDataFrame]"
+
+
+@dataclass(frozen=True, eq=False)
+class Figures:
+    """Each patch's count with its 95% interval, and its centre and standard distance in the units of the CRS."""
+
+    count: Floats
+    low: Floats
+    high: Floats
+    x: Floats
+    y: Floats
+    distance: Floats
+
+
+def centres(grid: Grid, count: Floats, patches: Patches) -> tuple[Floats, Floats, Floats]:
+    """Each patch's centre and standard distance, with its cells' counts, all above 0, placed at their centres."""
+    x, y = grid.lattice.centres(grid.i[patches.cells], grid.j[patches.cells])
+    weight = count[patches.cells] / patches.total(count[patches.cells])[patches.patch]
+    centre_x, centre_y = patches.total(weight * x), patches.total(weight * y)
+    squares = (x - centre_x[patches.patch]) ** 2 + (y - centre_y[patches.patch]) ** 2
+    return centre_x, centre_y, np.sqrt(patches.total(weight * squares))
+
+
+def describe(grid: Grid, threshold: float, patches: Patches, figures: Figures, rectangles: bool) -> Clustering:
     import geopandas as gpd
 
-    (cells,) = np.nonzero(labels)
-    i, j, count, cluster = grid.i[cells], grid.j[cells], count[cells], labels[cells] - 1
-    number = len(low)
-
-    def total(values: Floats) -> Floats:
-        return np.bincount(cluster, values, number).astype(float)
-
-    x, y = grid.lattice.centres(i, j)
-    weight = np.maximum(count, 1e-9)
-    weight = weight / total(weight)[cluster]
-    centre_x, centre_y = total(weight * x), total(weight * y)
-    spread = total(weight * ((x - centre_x[cluster]) ** 2 + (y - centre_y[cluster]) ** 2))
-    size = np.bincount(cluster, minlength=number)
-    names = {"cluster_id": np.arange(1, number + 1), "count": total(count)}
-    figures = {
-        "count_low": np.asarray(low, float),
-        "count_high": np.asarray(high, float),
-        "cells": size,
-        "area_m2": size * grid.lattice.area * grid.metres_per_unit**2,
-        "centre_x": centre_x,
-        "centre_y": centre_y,
-        "std_distance": np.sqrt(spread) * grid.metres_per_unit,
+    order = np.argsort(-figures.count, kind="stable")
+    patches = patches.only(order)
+    names = {"cluster_id": np.arange(1, len(order) + 1, dtype=np.int64), "count": figures.count[order]}
+    statistics = {
+        "count_low": figures.low[order],
+        "count_high": figures.high[order],
+        "cells": patches.sizes,
+        "area_m2": patches.sizes * grid.lattice.area * grid.metres_per_unit**2,
+        "centre_x": figures.x[order],
+        "centre_y": figures.y[order],
+        "std_distance": figures.distance[order] * grid.metres_per_unit,
     }
-    shapes = outlines(grid.lattice, i, j, cluster)
-    layers = {"clusters": (names | figures, shapes), "hulls": (names, shapely.convex_hull(shapes))}
+    shapes = outlines(grid.lattice, grid.i[patches.cells], grid.j[patches.cells], patches.patch)
+    tables = {"clusters": (names | statistics, shapes), "hulls": (names, shapely.convex_hull(shapes))}
     if rectangles:
-        layers["rectangles"] = names, shapely.envelope(shapes)
-    return {key: gpd.GeoDataFrame(data, geometry=geometry, crs=grid.crs) for key, (data, geometry) in layers.items()}
+        tables["rectangles"] = names, shapely.envelope(shapes)
+    layers = {key: gpd.GeoDataFrame(data, geometry=shape, crs=grid.crs) for key, (data, shape) in tables.items()}
+    return Clustering(patches.groups(grid) + 1, threshold, layers)

@@ -3,13 +3,15 @@
 import numpy as np
 import shapely
 
-from dpgeo.arrays import Floats, Ints
+from dpgeo.arrays import Floats
 from dpgeo.clusters import graph
 from dpgeo.clusters.chance import Chance
-from dpgeo.clusters.dense import Patches, draws
+from dpgeo.clusters.dense import draws
 from dpgeo.clusters.outlines import outlines
+from dpgeo.clusters.patches import Patches, touching
 from dpgeo.estimate.result import Estimate
 from dpgeo.lattice.cells import Grid
+from dpgeo.options.clusters import ClusterOptions
 
 PROMINENCE = 2
 """A peak is a cluster's own when it is this many times as high as the highest pass to another."""
@@ -17,11 +19,19 @@ ALIKE = 2
 """Clusters are alike when their counts per cell are within this factor."""
 
 
-def split(grid: Grid, estimate: Estimate, chance: Chance, patches: Patches) -> Patches:
+def refined(grid: Grid, estimate: Estimate, chance: Chance, whole: Patches, options: ClusterOptions) -> Patches:
+    """Split, then merge, then drop what is too small, each as the options ask."""
+    patches = _split(grid, estimate, chance, whole) if options.split else whole
+    if options.merge and len(patches):
+        patches = _merge(grid, estimate.count, patches, options.merge, whole)
+    return patches.only(np.flatnonzero(patches.sizes >= options.min_cells))
+
+
+def _split(grid: Grid, estimate: Estimate, chance: Chance, patches: Patches) -> Patches:
     """Give each cell to the peak that it climbs to, then join each peak that is low or doubtful across its pass."""
     cells = patches.cells
     count, noise_draws = estimate.count[cells], draws(estimate, cells)
-    first, second = graph.pairs(graph.neighbours(grid.lattice, grid.i[cells], grid.j[cells]))
+    first, second = touching(grid, cells)
     within = patches.patch[first] == patches.patch[second]
     first, second = np.concatenate([first[within], second[within]]), np.concatenate([second[within], first[within]])
 
@@ -36,9 +46,11 @@ def split(grid: Grid, estimate: Estimate, chance: Chance, patches: Patches) -> P
         first, second = first[apart], second[apart]
         height = np.minimum(count[first], count[second])
         number = int(hill.max()) + 1
-        saddle, peak = _greatest(hill[first], height, number), _greatest(hill, count, number)
+        saddle, peak = graph.greatest(hill[first], height, number), graph.greatest(hill, count, number)
         above = count > saddle[hill]
-        held, size, drawn = (np.bincount(hill, above * each, number) for each in (count, 1.0, noise_draws))
+        held, size, drawn = (
+            np.bincount(hill, above * each, number).astype(float) for each in (count, 1.0, noise_draws)
+        )
         own = (peak >= PROMINENCE * saddle) & chance.stands_out(held, size * saddle, np.maximum(drawn, 1), len(cells))
         (passes,) = np.nonzero(~own[hill[first]] & (height >= saddle[hill[first]]))
         if not len(passes):
@@ -49,13 +61,7 @@ def split(grid: Grid, estimate: Estimate, chance: Chance, patches: Patches) -> P
     return Patches(cells, hill)
 
 
-def _greatest(group: Ints, values: Floats, number: int) -> Floats:
-    result = np.full(number, float(values.min(initial=0)))
-    np.maximum.at(result, group, values)
-    return result
-
-
-def merge(grid: Grid, count: Floats, patches: Patches, gap: float, whole: Patches) -> Patches:
+def _merge(grid: Grid, count: Floats, patches: Patches, gap: float, whole: Patches) -> Patches:
     """Join like patches that are at most `gap` metres apart, nearest first, but never two parts split from a whole."""
     shapes = outlines(grid.lattice, grid.i[patches.cells], grid.j[patches.cells], patches.patch)
     reach = gap / grid.metres_per_unit * (1 + 1e-9)
@@ -66,7 +72,7 @@ def merge(grid: Grid, count: Floats, patches: Patches, gap: float, whole: Patche
     origin = np.empty(len(patches), np.int64)
     origin[patches.patch] = whole.patch
     origins = [{each} for each in origin.tolist()]
-    held, size, parent = patches.total(count).tolist(), patches.sizes.tolist(), list(range(len(patches)))
+    held, size, parent = patches.total(count[patches.cells]).tolist(), patches.sizes.tolist(), list(range(len(patches)))
 
     def root(patch: int) -> int:
         while parent[patch] != patch:

@@ -1,0 +1,106 @@
+"""Grid clustering in four paid steps: preparation, cells' counts, merges of adjacent core cells, clusters' figures."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import Decimal
+from fractions import Fraction
+from typing import Protocol
+
+import numpy as np
+
+from dpgeo.arrays import Bools, Floats, Ints
+from dpgeo.clusters import Chance, Clustering, graph
+from dpgeo.clusters.dense import dense_patches, standing_out
+from dpgeo.clusters.layers import Figures, centres, describe
+from dpgeo.clusters.patches import Patches, touching
+from dpgeo.clusters.refine import refined
+from dpgeo.estimate.result import Estimate
+from dpgeo.lattice.cells import Grid
+from dpgeo.measuring import WHOLE, Meter, Noise
+from dpgeo.options.clusters import ClusterOptions
+from dpgeo.options.staged import USUAL_SHARES
+
+REACH = 3
+"""Offsets from a cluster's centre are clipped at this many standard distances."""
+# How the last step is divided among count, x, y and squared distance. Binary fractions are not rounded when measured.
+_WEIGHTS = np.array([3 / 8, 9 / 32, 9 / 32, 7 / 32])
+
+
+class Stages(Protocol):
+    """All that the staged method may ask of the data. Each call spends its `epsilon`, or refuses."""
+
+    @property
+    def left(self) -> Fraction:
+        """The epsilon that is still unspent."""
+
+    def meter(self, epsilon: Fraction) -> Meter: ...
+
+    def merges(self, first: Ints, second: Ints, threshold: float, epsilon: Fraction) -> Bools:
+        """Whether each pair of cells merges, which is the likelier the further both lie above the threshold."""
+
+    def moments(self, groups: Ints, coefficients: Floats, epsilon: Fraction) -> tuple[Floats, float]:
+        """Each group's noisy sums of count times coefficient, from -1 to 1, and the scale of their Laplace noise."""
+
+
+@dataclass(frozen=True)
+class Staged:
+    estimate: Estimate
+    """One unbiased noisy count per cell, capped and not rescaled."""
+    noise: Noise
+    """The noise on each cell's count."""
+    clustering: Clustering
+
+
+def costs(epsilon: Decimal, shares: Sequence[Decimal] | None) -> list[Fraction]:
+    """The epsilon of each of the four steps."""
+    parts = [Fraction(each) for each in shares or USUAL_SHARES]
+    return [Fraction(epsilon) * part / sum(parts) for part in parts]
+
+
+def staged(stages: Stages, grid: Grid, steps: Sequence[Fraction], cap: int, options: ClusterOptions) -> Staged:
+    """Spend the four `steps`. Any of the first that choosing the cap has left goes on the total."""
+    _, on_cells, on_merges, on_figures = steps
+    estimate, noise = _cells(stages, stages.left - sum(steps[1:]), on_cells)
+    chance = Chance(cap, float(noise.scale))
+    threshold, core = dense_patches(grid, estimate, chance, options.threshold)
+    first, second = touching(grid, core.cells)
+    merged = stages.merges(core.cells[first], core.cells[second], threshold, on_merges)
+    patches = Patches(core.cells, graph.components(len(core.cells), first[merged], second[merged]))
+    patches = refined(grid, estimate, chance, standing_out(grid, estimate, chance, patches), options)
+    figures = _figures(stages, grid, estimate.count, patches, on_figures)
+    return Staged(estimate, noise, describe(grid, threshold, patches, figures, options.rectangles))
+
+
+def _cells(stages: Stages, on_total: Fraction, on_cells: Fraction) -> tuple[Estimate, Noise]:
+    meter = stages.meter(on_cells)
+    noise = meter.noise(WHOLE)
+    count = meter.measure(np.arange(meter.size), np.full(meter.size, WHOLE))
+    if on_total > 0:
+        whole = stages.meter(on_total)
+        total = whole.measure(np.zeros(meter.size, np.int64), np.array([WHOLE]))
+        count = count + (total - count.sum()) / (meter.size + whole.noise(WHOLE).variance / noise.variance)
+    return Estimate(count, count - noise.margin(), count + noise.margin(), np.zeros(meter.size, np.int64)), noise
+
+
+def _figures(stages: Stages, grid: Grid, count: Floats, patches: Patches, epsilon: Fraction) -> Figures:
+    """Measure each patch's count, and its first two moments about the centre that the noisy cells give it."""
+    patch = patches.patch
+    x, y = grid.lattice.centres(grid.i[patches.cells], grid.j[patches.cells])
+    centre_x, centre_y, distance = centres(grid, count, patches)
+    offset = x - centre_x[patch] + 1j * (y - centre_y[patch])
+    radius = np.minimum(patches.greatest(np.abs(offset)), REACH * distance)
+    offset /= np.maximum(np.maximum(np.abs(offset), radius[patch]), 1e-9)
+    features = np.stack([np.ones(len(patch)), offset.real, offset.imag, 2 * np.abs(offset) ** 2 - 1], axis=1)
+
+    sums, scale = stages.moments(patches.groups(grid), features * _WEIGHTS, epsilon)
+    total = sums[:, 0] / _WEIGHTS[0]
+    margin = Noise(np.array(scale / _WEIGHTS[0]), 1e-9).margin()
+    east, north, square = np.clip(sums[:, 1:] / _WEIGHTS[1:] / np.maximum(total, margin + 1e-9)[:, None], -1, 1).T
+    return Figures(
+        total,
+        total - margin,
+        total + margin,
+        np.clip(centre_x + radius * east, -patches.greatest(-x), patches.greatest(x)),
+        np.clip(centre_y + radius * north, -patches.greatest(-y), patches.greatest(y)),
+        radius * np.sqrt(np.maximum((square + 1) / 2 - east**2 - north**2, 0)),
+    )
