@@ -2,7 +2,6 @@
 
 import os
 
-
 from dpgeo.database import is_database
 from dpgeo.errors import InputError
 from dpgeo.options.source import SourceOptions

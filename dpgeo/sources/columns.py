@@ -45,6 +45,17 @@ def match_column(typed: str, names: Sequence[str], what: str = "column") -> str:
     raise InputError(f"There is no {what} {typed!r}. The {what}s are {listed(names)}.{hint}")
 
 
+def choose_layer(typed: str | None, names: Sequence[str], what: str) -> str:
+    """The layer or sheet that was named, or else the only one."""
+    if typed is not None:
+        return match_column(typed, names, what)
+    if not names:
+        raise InputError(f"It has no {what}s.")
+    if len(names) > 1:
+        raise InputError(f"It has several {what}s: {listed(names)}. Choose one with --layer.")
+    return names[0]
+
+
 def _bare(name: str) -> str:
     return " ".join(word for word in _words(name) if word not in _UNITS)
 
@@ -67,7 +78,8 @@ def find_geometry(names: Sequence[str]) -> str | None:
 
 def in_degrees(name: str) -> bool:
     """Whether a name such as `pickup_lat` says that the column holds degrees."""
-    return not (LONGITUDES | LATITUDES).isdisjoint(_words(name))
+    words = _bare(name).split()
+    return words[-1:] == ["long"] or not (LONGITUDES - {"long"} | LATITUDES).isdisjoint(words)
 
 
 def parse_crs(value: Any, what: str = "--source-crs") -> CRS:
@@ -77,7 +89,7 @@ def parse_crs(value: Any, what: str = "--source-crs") -> CRS:
         raise InputError(f"{what} is not a known CRS: {str(value)[:80]!r}. Give a code such as EPSG:4326.") from None
     if not (crs.is_geographic or crs.is_projected):
         raise InputError(f"{what}, {crs.name!r}, is not a map of the Earth. Give --source-crs, such as EPSG:4326.")
-    return crs
+    return crs.to_2d() if len(crs.axis_info) > 2 else crs
 
 
 def xy_crs(x: str, y: str, source_crs: Any) -> CRS:

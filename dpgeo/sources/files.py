@@ -1,39 +1,135 @@
-"""Open files by their format."""
+"""Open a file, a folder, a pattern or standard input, by the format of each file."""
 
+import sys
 from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import replace
+from pathlib import PurePath
+from typing import Any
 
 import pyarrow as pa
-from pyarrow import csv
 
+from dpgeo.errors import InputError
 from dpgeo.options.source import SourceOptions
 from dpgeo.sources.base import Source, Wanted
-from dpgeo.sources.parquet import ParquetTable
+from dpgeo.sources.columns import match_column
+from dpgeo.sources.delimited import DelimitedTable
+from dpgeo.sources.paths import FORMATS, File, find_files, local_path, unzipped
 from dpgeo.sources.tables import Columns, Selection, Table, TableSource, reading
 
-
-class CsvTable(Table):
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self.schema = pa.schema([(name, pa.string()) for name in csv.open_csv(path).schema.names])
-
-    def read(self, selection: Selection) -> Iterator[Columns]:
-        convert = csv.ConvertOptions(column_types=self.schema, include_columns=selection.names)
-        for batch in csv.open_csv(self._path, convert_options=convert):
-            yield {name: batch.column(name) for name in batch.schema.names}
+# What marks the formats whose reader would follow a reference to other files or hosts, or spill points to disk.
+_INDIRECT = (
+    b"<OGRVRTDataSource",
+    b"<OGRWFSDataSource",
+    b"WFS_Capabilities",
+    b"gdal_streamed_alg",
+    b"<osm",
+    b"OSMHeader",
+)
 
 
 def open_files(options: SourceOptions, wanted: Wanted) -> Source:
-    path = Path(options.source).resolve()
-    table: Table
-    with reading(path.name):
-        path.stat()
-        if path.suffix in (".parquet", ".csv"):
-            table = ParquetTable(path) if path.suffix == ".parquet" else CsvTable(path)
-        else:
-            from dpgeo.sources.ogr import OgrTable
-
-            table = OgrTable(str(path), options)
-    source = TableSource([table], options, wanted)
-    source.dataset, source.files = str(path), (path,)
+    if options.source == "-":
+        if sys.stdin is None or sys.stdin.isatty():
+            raise InputError("The source - means CSV on standard input, and nothing is piped in.")
+        return _open_stream(sys.stdin.buffer, "Standard input", options, wanted)
+    path = local_path(options.source)
+    with reading(str(path)):
+        stream = path.open("rb") if path.is_fifo() else None
+        root, files = (path, []) if stream else find_files(path)
+    if stream:
+        return _open_stream(stream, str(path), options, wanted)
+    tables = [_table(file, options, wanted) for file in files]
+    source = TableSource(tables, options, wanted)
+    source.files = tuple(dict.fromkeys(path for file in files for path in file.on_disk()))
+    source.dataset = f"{root}#{tables[0].layer}" if root == files[0].path and tables[0].layer else str(root)
     return source
+
+
+def dataset_name(source: Any, layer: str | None = None, encoding: str | None = None) -> str:
+    """What the ledger calls a file, folder or pattern: the `dataset` that it has once opened."""
+    root, files = find_files(local_path(source))
+    if root != files[0].path or FORMATS.get(files[0].suffix) in ("CSV", "text", "Parquet"):
+        return str(root)
+    table = _table(files[0], SourceOptions(source=source, layer=layer, encoding=encoding), Wanted(located=False))
+    return f"{root}#{table.layer}" if table.layer else str(root)
+
+
+def _open_stream(stream: Any, label: str, options: SourceOptions, wanted: Wanted) -> Source:
+    with reading(label):
+        table = DelimitedTable(lambda: stream, options, wanted, repeatable=False)
+    table.label = label
+    source = TableSource([table], options, wanted)
+    source.repeatable = False
+    return source
+
+
+def _table(file: File, options: SourceOptions, wanted: Wanted) -> Table:
+    layer = options.layer
+    if file.suffix == ".zip":
+        with reading(file.label):
+            file, layer = unzipped(file, layer)
+    with reading(file.label):
+        table = _by_format(file, layer, options, _without(file.partition, wanted))
+        if layer is not None and table.layer is None:
+            match_column(layer, [table.only_layer or PurePath(file.member or file.path).stem], "layer")
+    table.label = file.label
+    if file.member:
+        table.layer = f"{file.member}#{table.layer}" if table.layer else file.member
+    return _Partition(table, dict(file.partition)) if file.partition else table
+
+
+def _by_format(file: File, layer: str | None, options: SourceOptions, wanted: Wanted) -> Table:
+    kind, start = FORMATS.get(file.suffix), b""
+    if kind != "geodatabase":
+        with file.open() as stream:
+            start = stream.read(4096)
+        if not start:
+            raise InputError("It is empty.")
+    if kind == "Parquet" or start.startswith(b"PAR1\x15"):
+        from dpgeo.sources.parquet import ParquetTable
+
+        return ParquetTable(file)
+    if kind == "spreadsheet":
+        from dpgeo.sources.sheets import SheetTable
+
+        return SheetTable(file, layer, options, wanted)
+    if kind not in ("CSV", "text"):
+        if any(mark in start for mark in _INDIRECT):
+            raise InputError(
+                "Virtual layers, web services and OpenStreetMap files are not read. Save the points as a GeoPackage."
+            )
+        from dpgeo.sources.ogr import OgrTable, UnknownFormat
+
+        try:
+            return OgrTable(file, layer, options)
+        except UnknownFormat:
+            if kind not in (None, "MapInfo") or (b"\0" in start and options.encoding is None):
+                raise
+    return DelimitedTable(file.open, options, wanted)
+
+
+def _without(partition: tuple[tuple[str, str], ...], wanted: Wanted) -> Wanted:
+    """What a header must hold, given the columns that the folders' names supply."""
+    keys = {key.casefold() for key, _ in partition}
+    columns = {name: kind for name, kind in wanted.columns.items() if name.casefold() not in keys}
+    return replace(wanted, person=None if str(wanted.person).casefold() in keys else wanted.person, columns=columns)
+
+
+class _Partition(Table):
+    """A file in folders such as mode=bike/, which stand for columns that the file leaves out."""
+
+    def __init__(self, table: Table, values: dict[str, str]) -> None:
+        self._table = table
+        self._values = {key: value for key, value in values.items() if key not in table.schema.names}
+        self.label, self.geometries, self.rows, self.decimal = table.label, table.geometries, table.rows, table.decimal
+        self.schema = pa.schema([*table.schema, *((key, pa.string()) for key in self._values)])
+
+    def stored_type(self, name: str) -> pa.DataType:
+        return pa.string() if name in self._values else self._table.stored_type(name)
+
+    def read(self, selection: Selection) -> Iterator[Columns]:
+        person = None if selection.person in self._values else selection.person
+        columns = {typed: each for typed, each in selection.columns.items() if each[0] not in self._values}
+        for stored in self._table.read(Selection(selection.location, person, columns)):
+            size = len(next(iter(stored.values())))
+            yield {**stored, **{key: pa.repeat(value, size) for key, value in self._values.items()}}

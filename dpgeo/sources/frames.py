@@ -13,6 +13,7 @@ from dpgeo.sources.base import Source, Wanted
 from dpgeo.sources.parquet import declared_geometries
 from dpgeo.sources.points import from_shapes
 from dpgeo.sources.tables import BATCH_ROWS, Columns, Selection, Table, TableSource
+from dpgeo.sources.values import object_text
 
 
 def open_frame(options: SourceOptions, wanted: Wanted) -> Source:
@@ -59,12 +60,10 @@ class FrameTable(Table):
 
     def read(self, selection: Selection) -> Iterator[Columns]:
         for start in range(0, self.rows or 0, BATCH_ROWS):
-            yield {
-                name: self._piece(name, start, selection.location == (name,))
-                for name in selection.names or self.schema.names[:1]
-            }
+            yield {name: self._piece(name, start, selection) for name in selection.names or self.schema.names[:1]}
 
-    def _piece(self, name: str, start: int, is_location: bool) -> pa.Array:
+    def _piece(self, name: str, start: int, selection: Selection) -> pa.Array:
+        is_location = selection.location == (name,)
         values = self._columns[name][start : start + BATCH_ROWS]
         if values.dtype.name == "geometry":
             if not is_location:
@@ -72,13 +71,13 @@ class FrameTable(Table):
             return pa.StructArray.from_arrays(from_shapes(np.asarray(values), name, self._centroids), ["x", "y"])
         if is_location and values.dtype.name == "object":
             return pa.array([_geometry_text(each) for each in values], pa.string())
-        return _arrow(values)
+        return _arrow(values, name in selection.numbers)
 
 
-def _arrow(values: Any) -> pa.Array:
+def _arrow(values: Any, number: bool = False) -> pa.Array:
     """A pandas array in Arrow. Python objects become text, as Arrow would infer one type from all of them."""
     if values.dtype.name == "category":
-        return _arrow(values.categories.array).take(pa.array(values.codes, mask=values.codes < 0))
+        return _arrow(values.categories.array, number).take(pa.array(values.codes, mask=values.codes < 0))
     if hasattr(values, "__arrow_array__") or getattr(values.dtype, "tz", None):
         return pa.array(values)
     stored = np.asarray(values)
@@ -88,14 +87,8 @@ def _arrow(values: Any) -> pa.Array:
 
     if infer_dtype(stored) == "string":
         return pa.array(stored, pa.string(), from_pandas=True)
-    return pa.array(list(map(_text, stored)), pa.string(), mask=np.asarray(values.isna()))
-
-
-def _text(value: Any) -> str:
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
-    return value.hex() if isinstance(value, bytes) else str(value)
+    return pa.array([object_text(each, number) for each in stored], pa.string(), mask=np.asarray(values.isna()))
 
 
 def _geometry_text(value: Any) -> str:
-    return str(value.wkb_hex) if hasattr(value, "wkb_hex") else _text(value)
+    return str(value.wkb_hex) if hasattr(value, "wkb_hex") else object_text(value)

@@ -1,25 +1,173 @@
 """GeoPackage, Shapefile, GeoJSON and whatever else GDAL reads."""
 
+import json
+import warnings
 from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyogrio
+from pyogrio.errors import DataLayerError, DataSourceError
 
+from dpgeo.errors import InputError
 from dpgeo.options.source import SourceOptions
-from dpgeo.sources.tables import BATCH_ROWS, Columns, Selection, Table
+from dpgeo.sources.columns import choose_layer
+from dpgeo.sources.paths import File
+from dpgeo.sources.tables import BATCH_ROWS, Columns, Selection, Table, not_utf8
+from dpgeo.sources.values import plain
+from dpgeo.sources.wholeness import check_whole
+
+_SHAPEFILE = "ESRI Shapefile"
+_ONE_LAYER = (_SHAPEFILE, "GeoJSON", "GeoJSONSeq", "ESRIJSON", "FlatGeobuf", "MapInfo File")
+# These store no column types, so GDAL picks each from all of the rows.
+_UNTYPED = ("GeoJSON", "GeoJSONSeq", "JSONFG", "TopoJSON")
+# These store a key with each row. Elsewhere GDAL makes one up.
+_KEYED = ("GPKG", "SQLite", "OpenFileGDB")
+_SETTINGS = {"GML_FIELDTYPES": "ALWAYS_STRING", "GML_DOWNLOAD_SCHEMA": "NO", "OGR_GEOJSON_DATE_AS_STRING": "YES"}
+
+
+class UnknownFormat(InputError):
+    """GDAL has no reader for this file."""
+
+
+@contextmanager
+def _gdal() -> Iterator[None]:
+    """Around each call into GDAL: its settings, and its failures as ours."""
+    before = {name: pyogrio.get_gdal_config_option(name) for name in _SETTINGS}
+    pyogrio.set_gdal_config_options(_SETTINGS)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Several features with id|Measured|Non-conformant content|.*open option")
+            yield
+    except UnicodeDecodeError:
+        raise not_utf8("Its text") from None
+    except (DataSourceError, DataLayerError) as error:
+        if "not recognized as" in str(error):
+            raise UnknownFormat(
+                "It is damaged, or in no known format. Save it as CSV, Parquet or GeoPackage."
+            ) from None
+        if "Unable to open" in str(error) and ".shx" in str(error):
+            raise InputError("Its .shx file is missing. Keep all the files of a Shapefile together.") from None
+        raise InputError(f"It cannot be read: {str(error).rstrip('.')}.") from None
+    finally:
+        pyogrio.set_gdal_config_options(before)
+
+
+def _gdal_path(file: File) -> str:
+    if file.member is not None:
+        return f"/vsizip/{{{file.path}}}/{file.member}"
+    if file.packed:
+        return f"/vsigzip/{file.path}"
+    # pyogrio would take the path for a URL and cut it at these characters.
+    return f"/vsisubfile/0,{file.path}" if set("!;?") & set(str(file.path)) else str(file.path)
 
 
 class OgrTable(Table):
-    def __init__(self, path: str, options: SourceOptions) -> None:
-        self._path, self._layer = path, options.layer
-        with pyogrio.open_arrow(path, layer=self._layer, use_pyarrow=True) as (meta, reader):
-            self.schema = reader.schema
-            self.geometries = {meta["geometry_name"] or "wkb_geometry": meta["crs"]} if meta["geometry_type"] else {}
+    def __init__(self, file: File, layer: str | None, options: SourceOptions) -> None:
+        self._file, self._path = file, _gdal_path(file)
+        self._open: dict[str, Any] = {}
+        with _gdal():
+            self._open["layer"] = self.only_layer = self._layer(layer)
+            if file.suffix in (".shp", ".dbf") and options.encoding:
+                self._open |= {"ENCODING": options.encoding}
+            info = pyogrio.read_info(self._path, **self._open)
+            if info["driver"] == _SHAPEFILE and info["encoding"] != "UTF-8":
+                self._open["encoding"] = "utf-8"  # Nothing declares one, and pyogrio would guess.
+                info = pyogrio.read_info(self._path, **self._open)
+        self._driver, self.only_layer = info["driver"], info["layer_name"]
+        if self._driver in ("CSV", "XLSX", "ODS"):
+            raise UnknownFormat("Give it the ending of its format, such as .csv or .xlsx.")
+        self.layer = None if self._driver in _ONE_LAYER else self.only_layer
+        self.rows = info["features"] if info["features"] >= 0 else None
+        self._types = dict(zip(info["fields"], info["dtypes"], strict=True))
+        self._key = info["fid_column"] if self._driver in _KEYED and info["fid_column"] not in self._types else None
+        self._geometry = None
+        if info["geometry_type"] is not None:
+            self._geometry = info["geometry_name"] or ("wkb_geometry" if "geometry" in self._types else "geometry")
+            self.geometries = {self._geometry: None if '["Undefined' in (info["crs"] or "") else info["crs"]}
+        self.schema = pa.schema([(name, pa.null()) for name in (self._key, *self._types, self._geometry) if name])
+        check_whole(file, self._driver, self.rows)
+
+    def _layer(self, typed: str | None) -> str | None:
+        if self._file.suffix in (".shp", ".geojson", ".geojsonl", ".fgb"):
+            return None  # There is only one, and listing it would read a whole GeoJSON file once more.
+        layers = pyogrio.list_layers(self._path)
+        names = [name for name, _ in layers]
+        if typed is None:
+            names = [name for name, shape in layers if shape] or [name for name in names if name != "layer_styles"]
+        return choose_layer(typed, names, "layer")
+
+    def stored_type(self, name: str) -> pa.DataType:
+        if self._driver in _UNTYPED:
+            return pa.string()
+        with self._reader([name], []) as reader:
+            return reader.schema.field(0).type
+
+    @contextmanager
+    def _reader(self, names: list[str], as_text: list[str]) -> Iterator[Any]:
+        extra: dict[str, Any] = {}
+        if as_text:
+            fields = [{"name": name, "type": "String", "subType": "None"} for name in as_text]
+            extra["OGR_SCHEMA"] = json.dumps({"layers": [{"name": self.only_layer, "fields": fields}]})
+        # As timestamps, local times would be taken for UTC, or all be given the offset of one of them.
+        if any(self._types.get(name, "").startswith("datetime") for name in names):
+            extra["datetime_as_string"] = True
+        with ExitStack() as stack:
+            with _gdal():
+                _, reader = stack.enter_context(
+                    pyogrio.open_arrow(
+                        self._path,
+                        columns=[name for name in names if name in self._types],
+                        read_geometry=self._geometry in names,
+                        return_fids=self._key in names,
+                        batch_size=BATCH_ROWS,
+                        use_pyarrow=True,
+                        **self._open,
+                        **extra,
+                    )
+                )
+            yield reader
 
     def read(self, selection: Selection) -> Iterator[Columns]:
-        with pyogrio.open_arrow(self._path, layer=self._layer, columns=selection.names, use_pyarrow=True) as (
-            _,
-            reader,
-        ):
-            for batch in reader:
-                yield {name: batch.column(name) for name in selection.names}
+        names = selection.names or self.schema.names[:1]
+        stored = {name for name, kind in selection.columns.values() if kind == "stored"} - {selection.person}
+        guessed = [name for name in names if self._driver in _UNTYPED and name in self._types and name not in stored]
+        can_override = self._driver == "GeoJSON" and pyogrio.__gdal_version__ >= (3, 11)
+        count = 0
+        with self._reader(names, guessed if can_override else []) as reader:
+            while True:
+                with _gdal():
+                    if (batch := next(reader, None)) is None:
+                        break
+                count += len(batch)
+                columns = {
+                    name: batch.column(len(batch.schema) - 1 if name == self._geometry else name) for name in names
+                }
+                for name, values in columns.items():
+                    _check_text(values, name)
+                    if name in guessed:
+                        _check_guess(values, name, exact=name not in selection.numbers)
+                yield columns
+        if self._driver != _SHAPEFILE and count < (self.rows or 0):  # A Shapefile counts its deleted rows too.
+            raise InputError(f"Only {count:,} of its {self.rows:,} rows can be read: it is damaged. Copy it again.")
+
+
+def _check_text(values: pa.Array, name: str) -> None:
+    if values.type == pa.string():
+        try:
+            values.validate(full=True)
+        except pa.ArrowInvalid:
+            raise not_utf8(f"The column {name!r}") from None
+
+
+def _check_guess(values: pa.Array, name: str, exact: bool) -> None:
+    """Refuse the guesses under which a value would be spelled otherwise than among other rows."""
+    kind = values.type
+    fractions = pa.types.is_floating(kind) and pc.any(pc.not_equal(pc.floor(values), values)).as_py()
+    if kind != plain(values).type or pa.types.is_nested(kind) or (exact and (kind == pa.bool_() or fractions)):
+        raise InputError(
+            f"The column {name!r} has no one type, so how a row is read would depend on the others. "
+            "Write all its values as text, or save the file as a GeoPackage."
+        )

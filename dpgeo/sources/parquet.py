@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from dpgeo.errors import InputError
+from dpgeo.sources.paths import File
 from dpgeo.sources.tables import BATCH_ROWS, Columns, Selection, Table
 
 
@@ -29,10 +29,12 @@ def declared_geometries(schema: pa.Schema) -> dict[str, Any]:
 
 
 class ParquetTable(Table):
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        with self._open() as file:
-            self.schema, self.rows = file.schema_arrow, file.metadata.num_rows
+    def __init__(self, file: File) -> None:
+        if file.packed:
+            raise InputError("Parquet is compressed already, and cannot be read inside an archive. Unpack it first.")
+        self._path = file.path
+        with self._open() as opened:
+            self.schema, self.rows = opened.schema_arrow, opened.metadata.num_rows
         self.geometries = declared_geometries(self.schema)
 
     def _open(self) -> pq.ParquetFile:

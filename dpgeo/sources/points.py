@@ -10,7 +10,8 @@ from pyproj import CRS
 
 from dpgeo.arrays import Floats, Ints
 from dpgeo.errors import InputError
-from dpgeo.sources.values import as_floats, as_text, first_where, keep, nan_for_infinite, plain, raw_bytes
+from dpgeo.sources.numbers import as_floats, nan_for_infinite
+from dpgeo.sources.values import as_text, first_where, keep, plain, raw_bytes
 
 _POINT, _MULTIPOINT = 1, 4
 _PLAIN_POINT = np.dtype([("order", "u1"), ("type", "<u4"), ("x", "<f8"), ("y", "<f8")])

@@ -1,11 +1,14 @@
 """A source made of one or more tables, whatever their format: which columns to read, and how they become batches."""
 
+import zlib
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from lzma import LZMAError
 from types import MappingProxyType
 from typing import Any
+from zipfile import BadZipFile
 
 import numpy as np
 import pyarrow as pa
@@ -15,9 +18,10 @@ from dpgeo.errors import InputError
 from dpgeo.options.source import SourceOptions
 from dpgeo.sources import columns
 from dpgeo.sources.base import Batch, ColumnKind, Source, Wanted
+from dpgeo.sources.numbers import as_floats, as_number
 from dpgeo.sources.points import as_points
 from dpgeo.sources.times import as_time
-from dpgeo.sources.values import as_floats, as_number, as_person, as_text, id_type, plain
+from dpgeo.sources.values import as_person, as_text, id_type, plain
 
 BATCH_ROWS = 1 << 18
 Columns = Mapping[str, pa.Array]
@@ -78,6 +82,12 @@ class Table(ABC):
     geometries: Mapping[str, Any] = MappingProxyType({})
     """The CRS, or None, of each column that is declared to hold geometries."""
     rows: int | None = None
+    layer: str | None = None
+    """Which part of the file it is, in a format that can hold several."""
+    only_layer: str | None = None
+    """The name of its layer, in a format that holds one, where that is not the file's name."""
+    decimal: str | None = None
+    """Set to "either" where a point may well separate thousands."""
 
     @abstractmethod
     def read(self, selection: Selection) -> Iterator[Columns]:
@@ -87,6 +97,13 @@ class Table(ABC):
         return self.schema.field(name).type
 
 
+def not_utf8(what: str) -> InputError:
+    return InputError(
+        f"{what} is not in UTF-8. Give the file's encoding, such as --encoding cp1252 (Windows in the West) or "
+        "--encoding utf-16, or save it as UTF-8."
+    )
+
+
 @contextmanager
 def reading(label: str) -> Iterator[None]:
     """Put the file's name before any complaint about it, and turn a library's failure into one."""
@@ -94,7 +111,7 @@ def reading(label: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"{label}: {error}" if label else str(error)) from None
-    except (OSError, EOFError, pa.ArrowException) as error:
+    except (OSError, EOFError, pa.ArrowException, BadZipFile, LZMAError, zlib.error, NotImplementedError) as error:
         if isinstance(error, MemoryError):
             raise
         reason = str(getattr(error, "strerror", None) or error).strip().rstrip(".")
@@ -147,14 +164,15 @@ class TableSource(Source):
             with reading(table.label):
                 for stored in table.read(selection):
                     if size := len(next(iter(stored.values()))):
-                        yield self._batch(stored, selection, size)
+                        yield self._batch(stored, selection, size, table.decimal)
 
-    def _batch(self, stored: Columns, selection: Selection, size: int) -> Batch:
+    def _batch(self, stored: Columns, selection: Selection, size: int, decimal: str | None) -> Batch:
+        decimal = self._options.decimal or decimal
         location, person = selection.location, selection.person
         if self.crs is None:
             x = y = np.full(size, np.nan)
         elif len(location) == 2:
-            x, y = (as_floats(stored[n], n, self._options.decimal, degrees=self.crs.is_geographic) for n in location)
+            x, y = (as_floats(stored[n], n, decimal, degrees=self.crs.is_geographic) for n in location)
         else:
             x, y = as_points(stored[location[0]], location[0], self.crs, centroids=self._options.centroids)
         return Batch(
@@ -162,16 +180,18 @@ class TableSource(Source):
             y,
             None if person is None else as_person(stored[person], person, self._id_type),
             {
-                typed: convert(stored[name], name, kind, self._options)
+                typed: convert(stored[name], name, kind, self._options, decimal)
                 for typed, (name, kind) in selection.columns.items()
             },
         )
 
 
-def convert(values: pa.Array, name: str, kind: ColumnKind, options: SourceOptions) -> pa.Array:
+def convert(
+    values: pa.Array, name: str, kind: ColumnKind, options: SourceOptions, decimal: str | None = None
+) -> pa.Array:
     """A stored column, as the kind that a job wants."""
     if kind == "number":
-        return as_number(values, name, options.decimal, degrees=columns.in_degrees(name))
+        return as_number(values, name, options.decimal or decimal, degrees=columns.in_degrees(name))
     if kind == "time":
         return as_time(values, name, options.timezone, options.date_format)
     return as_text(values, name) if kind == "text" else plain(values)

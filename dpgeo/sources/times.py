@@ -6,7 +6,8 @@ import pyarrow.compute as pc
 
 from dpgeo.arrays import Bools, Ints
 from dpgeo.errors import InputError
-from dpgeo.sources.values import as_number, as_text, keep, plain
+from dpgeo.sources.numbers import as_number
+from dpgeo.sources.values import as_text, keep, plain
 
 LOCAL, UTC = pa.timestamp("us"), pa.timestamp("us", "UTC")
 SECOND = 10**6
@@ -39,11 +40,19 @@ def as_time(values: pa.Array, name: str, timezone: str | None = None, date_forma
         if getattr(values.type, "tz", None):
             return values.cast(UTC, safe=False)
         return _from_local(values.cast(LOCAL, safe=False), timezone)
-    if date_format in _COUNTS:
-        return _counted(as_number(values, name, degrees=True), date_format, timezone)
     text = as_text(values, name)
-    if date_format and "%" in date_format:
-        return _by_pattern(text, date_format, timezone)
+    if date_format in _COUNTS:
+        told = _counted(as_number(values, name, degrees=True), date_format, timezone)
+    elif date_format and "%" in date_format:
+        told = _by_pattern(text, date_format, timezone)
+    else:
+        return _from_text(text, name, timezone, date_format)
+    # A sheet's real dates arrive in this form, whatever the dates that were typed beside them look like.
+    iso = pc.and_(told.is_null(), pc.match_substring_regex(text, r"^\d{4}-\d\d-\d\d"))
+    return pc.coalesce(told, _from_text(keep(text, iso), name, timezone, None))
+
+
+def _from_text(text: pa.Array, name: str, timezone: str | None, date_format: str | None) -> pa.Array:
     for iso in (LOCAL, UTC):
         try:
             text[:16].cast(iso)  # A cast that fails on every value is slow, so a few go first.

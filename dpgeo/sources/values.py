@@ -1,23 +1,17 @@
-"""Turn a stored column into text, ids or numbers. Each value is read by itself, whatever its neighbours hold."""
+"""Turn a stored column into text or ids. Each value is read by itself, whatever its neighbours hold."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from dpgeo.arrays import Floats
 from dpgeo.errors import InputError
 
 # How programs write a missing value. Taken for an id, one of these would give its owners a second cap.
 NO_ID = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "None", "\\N")
 
-# The bytes that can begin and end white space in UTF-8. Looking for them is far quicker than trimming.
-_MAY_BE_SPACE = np.array([byte <= 32 or byte >= 128 for byte in range(256)])
+_SPACES = " \t\r\n\v\f\xa0\u2002\u2003\u2007\u2009\u200b\u202f\u3000\ufeff"
 _MAY_BE_NO_ID = np.isin(np.arange(256), [ord(word[0]) for word in NO_ID if word])
-
-_PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
-_GROUPED = r"^[+-]?[1-9]\d{{0,2}}({0}\d{{2,3}})*{0}\d{{3}}({1}\d*)?$"
-_EITHER = r"^[+-]?[1-9]\d{{0,2}}{0}\d{{3}}$"
 
 
 def plain(values: pa.Array) -> pa.Array:
@@ -53,15 +47,56 @@ def keep(values: pa.Array, mask: pa.Array) -> pa.Array:
     return pc.if_else(mask, values, pa.scalar(None, values.type))
 
 
-def _trimmed(text: pa.Array, *, ids: bool) -> pa.Array:
+def _trimmed(text: pa.Array) -> pa.Array:
     offsets, data = raw_bytes(text)
     if len(data):
         first, last = data.take(offsets[:-1], mode="clip"), data.take(offsets[1:] - 1, mode="clip")
-        if _MAY_BE_SPACE.take(first).any() or _MAY_BE_SPACE.take(last).any():
-            text = pc.utf8_trim_whitespace(text)
-        elif np.count_nonzero(offsets[1:] == offsets[:-1]) == 0 and not (ids and _MAY_BE_NO_ID.take(first).any()):
-            return text
-    return keep(text, pc.invert(pc.is_in(text, pa.array(NO_ID if ids else [""]))))
+        if not (_printable(first) and _printable(last)):
+            text = pc.utf8_trim(text, _SPACES)
+            offsets, _ = raw_bytes(text)
+    return text if np.diff(offsets).all() else keep(text, pc.not_equal(text, ""))
+
+
+def _printable(data: NDArray[np.uint8]) -> bool:
+    """Whether all are ASCII and none a space. Asking this of each value's ends is far quicker than trimming."""
+    return bool(data.view(np.int8).min(initial=127) > 32)
+
+
+def _text_ids(text: pa.Array, name: str) -> pa.Array:
+    text = _trimmed(text)
+    offsets, data = raw_bytes(text)
+    if not len(data):
+        return text
+    if _MAY_BE_NO_ID.take(data.take(offsets[:-1], mode="clip")).any():
+        text = keep(text, pc.invert(pc.is_in(text, pa.array(NO_ID))))
+    if (data.take(offsets[1:] - 3, mode="clip") == ord("+")).any() and (
+        rounded := first_where(text, pc.match_substring_regex(text, r"^\d([.,]\d+)?[eE]\+\d\d$"))
+    ):
+        raise _rounded(name, rounded)
+    if (data.take(offsets[1:] - 2, mode="clip") == ord(".")).any():
+        # pandas writes 7 as 7.0 in any file with a missing id, and that must not make a second person.
+        whole = pc.and_(pc.ends_with(text, ".0"), pc.ascii_is_decimal(stem := pc.utf8_slice_codeunits(text, 0, -2)))
+        text = pc.if_else(whole, stem, text)
+    return text
+
+
+def _rounded(name: str, value: object) -> InputError:
+    return InputError(
+        f"The id {value} in the column {name!r} was too long for a spreadsheet or a floating-point number, so "
+        "different people may have been rounded to one id. Export the ids again, as text."
+    )
+
+
+def object_text(value: object, number: bool = False) -> str:
+    """A cell or Python object as text. For a column of numbers, in a form that no decimal mark can change."""
+    if isinstance(value, float | np.floating):
+        text = repr(float(value))
+        if number:
+            return text if "e" in text else text + "e0"
+        return text.removesuffix(".0") if abs(value) < 2.0**53 else f"{value:.16e}"
+    if isinstance(value, bool | np.bool_):
+        return str(int(value)) if number else str(value).lower()
+    return value.hex() if isinstance(value, bytes) else str(value)
 
 
 def _spelled(values: pa.Array, name: str) -> pa.Array:
@@ -79,7 +114,7 @@ def _spelled(values: pa.Array, name: str) -> pa.Array:
 
 def as_text(values: pa.Array, name: str) -> pa.Array:
     """Trimmed strings, null where blank. `name` is the column's, for messages."""
-    return _trimmed(_spelled(plain(values), name), ids=False)
+    return _trimmed(_spelled(plain(values), name))
 
 
 def id_type(stored: pa.DataType) -> pa.DataType:
@@ -103,96 +138,5 @@ def as_person(values: pa.Array, name: str, to: pa.DataType | None = None) -> pa.
         exact_below = 2.0 ** {16: 11, 32: 24, 64: 53}[values.type.bit_width]
         wide = values.cast(pa.float64())
         if rounded := first_where(wide, pc.greater_equal(pc.abs(wide), exact_below)):
-            raise InputError(
-                f"The ids in {name!r} are stored as floating-point numbers, and {rounded} is too long for that: "
-                "different people may have been rounded to one id. Store the ids as text or as integers."
-            )
-    return _trimmed(_spelled(values, name), ids=True)
-
-
-def as_number(values: pa.Array, name: str, decimal: str | None = None, *, degrees: bool = False) -> pa.Array:
-    """float64, null where blank, unreadable or not finite. In `degrees`, 48,857 can only have a decimal comma."""
-    numbers = _numbers(values, name, decimal, degrees)
-    finite = pc.is_finite(numbers)
-    return numbers if pc.all(finite, min_count=0).as_py() else keep(numbers, finite)
-
-
-def as_floats(values: pa.Array, name: str, decimal: str | None = None, *, degrees: bool = False) -> Floats:
-    """Coordinates: as `as_number`, but in numpy, with NaN for null, and with no copy of stored doubles."""
-    return nan_for_infinite(_numbers(values, name, decimal, degrees).to_numpy(zero_copy_only=False))
-
-
-def nan_for_infinite(numbers: Floats) -> Floats:
-    infinite = np.isinf(numbers)
-    return np.where(infinite, np.nan, numbers) if infinite.any() else numbers
-
-
-def _numbers(values: pa.Array, name: str, decimal: str | None, degrees: bool) -> pa.Array:
-    values = plain(values)
-    if pa.types.is_decimal(values.type):
-        return values.cast(pa.string()).cast(pa.float64())  # The direct cast is not correctly rounded.
-    if values.type != pa.string():
-        if not (pa.types.is_integer(values.type) or pa.types.is_floating(values.type) or values.type == pa.bool_()):
-            raise InputError(f"The column {name!r} holds {values.type}, not numbers.")
-        return values.cast(pa.float64(), safe=False)
-    text = _trimmed(values, ids=False)
-    if degrees or decimal != "comma":
-        if (numbers := _cast(text)) is not None:
-            return numbers
-    if degrees and (numbers := _cast(_commas_to_points(text))) is not None:
-        return numbers
-    text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
-    text = _signed_degrees(text) if degrees else _ungrouped(text, name, decimal)
-    return keep(text, pc.match_substring_regex(text, _PLAIN_NUMBER)).cast(pa.float64())
-
-
-def _cast(text: pa.Array) -> pa.Array | None:
-    try:
-        # A cast that fails on every value is slow, so a few go first.
-        text[:16].cast(pa.float64())
-        return text.cast(pa.float64())
-    except pa.ArrowInvalid:
-        return None
-
-
-def _commas_to_points(text: pa.Array) -> pa.Array:
-    _, data = raw_bytes(text)
-    swapped = data + (data == ord(",")).view(np.uint8) * np.uint8(ord(".") - ord(","))
-    return pa.Array.from_buffers(text.type, len(text), [*text.buffers()[:2], pa.py_buffer(swapped)], offset=text.offset)
-
-
-def _signed_degrees(text: pa.Array) -> pa.Array:
-    """Rewrite 122,4° W as -122.4."""
-    text = _commas_to_points(text)
-    for pattern, signed in (
-        (r"\s*°", ""),
-        (r"^(?:[NE]\s*([\d.]+)|([\d.]+)\s*[NE])$", r"\1\2"),
-        (r"^(?:[SW]\s*([\d.]+)|([\d.]+)\s*[SW])$", r"-\1\2"),
-    ):
-        text = pc.replace_substring_regex(text, pattern, signed)
-    return text
-
-
-def _ungrouped(text: pa.Array, name: str, decimal: str | None) -> pa.Array:
-    """Rewrite 1.234,5 and $1,234.5 as 1234.5, and refuse what could be read two ways."""
-    text = pc.replace_substring_regex(text, r"^\((.*\d.*)\)$", r"-\1")
-    text = pc.replace_substring_regex(text, r"^([+-]?)\p{Sc}[\s\p{Zs}]*|[\s\p{Zs}]*\p{Sc}$", r"\1")
-    text = pc.replace_substring_regex(text, r"[\p{Zs}'\x{2019}](\d{3})", r"\1")
-    by_commas = pc.match_substring_regex(text, _GROUPED.format(",", r"\."))
-    by_points = pc.match_substring_regex(text, _GROUPED.format(r"\.", ","))
-    if decimal is None:
-        either = pc.match_substring_regex(text, _EITHER.format(","))
-        like_point = pc.match_substring_regex(text, _EITHER.format(r"\."))
-        by_points = pc.and_not(by_points, like_point)
-        if pc.any(pc.and_not(pc.match_substring_regex(text, r"^[+-]?[\d.]*,\d+$"), by_commas)).as_py():
-            either = pc.or_(either, like_point)  # Beside decimal commas, 1.234 may well be over a thousand.
-        if value := first_where(text, either):
-            raise InputError(
-                f"The number {value!r} in the column {name!r} could have a decimal mark or a thousands separator. "
-                "Give --decimal comma or --decimal point."
-            )
-    if decimal != "comma":
-        text = pc.if_else(by_commas, pc.replace_substring(text, ",", ""), text)
-    if decimal == "point":
-        return text
-    return _commas_to_points(pc.if_else(by_points, pc.replace_substring(text, ".", ""), text))
+            raise _rounded(name, rounded)
+    return _text_ids(_spelled(values, name), name)

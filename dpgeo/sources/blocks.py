@@ -1,0 +1,112 @@
+"""Cut a stream of CSV into blocks of whole rows, and refuse a quote that would swallow other rows."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dpgeo.arrays import Ints
+from dpgeo.errors import InputError
+
+BLOCK_BYTES = 4 << 20
+ROW_BYTES = 16 << 20
+_QUOTE = ord('"')
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the header line says about every row."""
+
+    delimiter: str
+    newline: bytes
+    width: int
+
+
+@dataclass(frozen=True)
+class Block:
+    data: bytes
+    line: int
+    """The number of its first line in the file."""
+
+
+def too_long(line: int) -> InputError:
+    return InputError(f"Line {line} starts a row of over {ROW_BYTES >> 20} MB, which is the limit. Is this a CSV file?")
+
+
+def _unclosed(line: int) -> InputError:
+    return InputError(
+        f"Line {line} opens a quote that is not closed there, so the rows after it would be lost. "
+        "Close the quote or remove it."
+    )
+
+
+def blocks(read: Callable[[int], bytes], pending: bytes, line: int, layout: Layout) -> Iterator[Block]:
+    """Everything in `pending`, which starts at `line`, and all that `read` gives after it."""
+    more = True
+    while more:
+        # A row that is still unfinished at the limit is over it.
+        fresh = read(min(BLOCK_BYTES, max(ROW_BYTES - len(pending), 1)))
+        more = bool(fresh)
+        data = pending + (fresh or layout.newline)
+        end = data.rfind(layout.newline) + 1
+        if b'"' in data:
+            end, still_open = _whole_rows(data, end, line, layout)
+            if still_open is not None and (not more or (end == 0 and len(data) > ROW_BYTES)):
+                raise _unclosed(still_open)
+        if end == 0 and len(data) > ROW_BYTES:
+            raise too_long(line)
+        if end:
+            yield Block(data[:end], line)
+            line += int(np.count_nonzero(np.frombuffer(data, np.uint8, end) == ord(layout.newline)))
+        pending = data[end:]
+
+
+def _quoted(data: NDArray[np.uint8], separates: NDArray[np.bool_]) -> tuple[Ints, Ints]:
+    """The first and last byte of each quoted value. The last value has no end if its quote stays open."""
+    first = last = np.flatnonzero(data == _QUOTE)
+    if (doubled := np.diff(first) == 1).any():
+        # An even run of quotes is an empty value or escaped quotes, and changes nothing.
+        first, last = first[np.r_[True, ~doubled]], last[np.r_[~doubled, True]]
+        odd = (last - first) % 2 == 0
+        first, last = first[odd], last[odd]
+    if separates.take(data.take(first[::2] - 1)).all():  # Byte -1, before a quote at 0, is the final newline.
+        return first[::2], last[1::2]
+    # At the start of a field a quote opens a value or closes one. Elsewhere it closes one or is a plain character.
+    toggles = separates.take(data.take(first - 1))
+    count = np.cumsum(toggles)
+    opens = np.flatnonzero((count - np.maximum.accumulate(np.where(toggles, 0, count))) % 2)
+    return first[opens], last[opens[opens + 1 < len(last)] + 1]
+
+
+def _whole_rows(text: bytes, end: int, line: int, layout: Layout) -> tuple[int, int | None]:
+    """Where the last whole row before `end` ends, and the line of a quote that is still open at `end`."""
+    data = np.frombuffer(text, np.uint8, end)
+    separates = np.isin(np.arange(256), list(f"{layout.delimiter}\r\n".encode()))
+    opens, closes = _quoted(data, separates)
+    newlines = np.flatnonzero(data == ord(layout.newline))
+    inside = np.searchsorted(opens, newlines) > np.searchsorted(closes, newlines)
+    if not inside.any():
+        return end, None
+    spanning = np.unique(np.searchsorted(opens, newlines[inside]) - 1)
+    spanning = spanning[spanning < len(closes)]
+    if (stray := _first_stray(data, opens[spanning], closes[spanning], separates, layout)) is not None:
+        raise _unclosed(line + int(np.searchsorted(newlines, stray)))
+    still_open = line + int(np.searchsorted(newlines, opens[-1])) if len(opens) > len(closes) else None
+    return 0 if inside.all() else int(newlines[~inside][-1]) + 1, still_open
+
+
+def _first_stray(
+    data: NDArray[np.uint8], opens: Ints, closes: Ints, separates: NDArray[np.bool_], layout: Layout
+) -> int | None:
+    """Of quoted values that span lines, the first that is really a stray quote, closed by one in a later row."""
+    stray = ~separates.take(data.take(closes + 1))
+    # Two strays in one column make valid CSV. What lies between them is whole rows' worth of fields.
+    delimiters = np.flatnonzero(data == ord(layout.delimiter))
+    held = np.searchsorted(delimiters, closes) - np.searchsorted(delimiters, opens)
+    for index in np.flatnonzero((held >= layout.width - 1) & (held % max(layout.width - 1, 1) == 0)):
+        fields = re.split(b"[%s\r\n]" % layout.delimiter.encode(), data[opens[index] + 1 : closes[index]].tobytes())
+        numbers = sum(bool(re.fullmatch(rb' *"*[-+]?\d[\d.,]*"* *', field)) for field in fields)
+        stray[index] |= numbers >= 2 or any(b"POINT" in field for field in fields)
+    return int(opens[stray.argmax()]) if stray.any() else None

@@ -1,0 +1,31 @@
+"""Find the header of a CSV file or a sheet, below any title."""
+
+from collections.abc import Iterable, Sequence
+from typing import TypeVar
+
+from dpgeo.errors import InputError
+from dpgeo.options.source import SourceOptions
+from dpgeo.sources.base import Wanted
+from dpgeo.sources.tables import select
+
+HEADER_LINES = 100
+Place = TypeVar("Place")
+
+
+def find_header(
+    candidates: Iterable[tuple[Sequence[str], Place]], options: SourceOptions, wanted: Wanted
+) -> tuple[list[str], Place]:
+    """The first candidate that has every wanted column. No row below it has a say."""
+    most_names, complaint = -1, InputError("It is empty.")
+    for cells, place in candidates:
+        names = [" ".join(cell.split()) for cell in cells]
+        if any(names):
+            try:
+                select(names, (), options, wanted)
+            except InputError as error:
+                # The line that looks most like a header is the one to complain about.
+                if (count := sum(name[:1].isalpha() for name in set(names))) > most_names:
+                    most_names, complaint = count, error
+            else:
+                return names, place
+    raise complaint

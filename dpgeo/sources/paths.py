@@ -1,0 +1,202 @@
+"""Which files a path, folder or pattern stands for, and how to get at their bytes."""
+
+import bz2
+import glob
+import gzip
+import lzma
+import os
+import re
+import zipfile
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import Any
+
+import pyarrow as pa
+
+from dpgeo.errors import InputError
+from dpgeo.sources.columns import listed, match_column
+
+FORMATS = {
+    suffix: name
+    for name, suffixes in {
+        "CSV": ".csv .tsv .psv",
+        "text": ".txt",
+        "Parquet": ".parquet .geoparquet .parq .pq",
+        "spreadsheet": ".xlsx .xlsm .xlsb .xls .ods",
+        "GeoPackage": ".gpkg",
+        "Shapefile": ".shp",
+        "GeoJSON": ".geojson .geojsonl .geojsons",
+        "JSON": ".json",
+        "FlatGeobuf": ".fgb",
+        "geodatabase": ".gdb",
+        "MapInfo": ".tab .mif",
+        "GML": ".gml",
+        "KML": ".kml .kmz",
+        "GPX": ".gpx",
+        "zip": ".zip",
+    }.items()
+    for suffix in suffixes.split()
+}
+# Files that belong to another of the same name.
+COMPANIONS = {
+    ".shp": (".dbf", ".shx", ".prj", ".cpg", ".qix", ".sbn", ".sbx", ".qmd", ".qml"),
+    ".tab": (".dat", ".map", ".id", ".ind"),
+    ".mif": (".mid",),
+    ".gml": (".xsd", ".gfs"),
+    ".csv": (".csvt", ".prj"),
+    ".gpkg": (".gpkg-wal", ".gpkg-shm"),
+}
+_PACKED: dict[str, Any] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": lambda path: pa.input_stream(path, compression="zstd"),
+}
+_BY_THE_WAY = ("text", "JSON")
+_WILD = re.compile(r"[*?[]")
+
+
+@dataclass(frozen=True)
+class File:
+    """A file on disk, or one member of a zip archive."""
+
+    path: Path
+    member: str | None = None
+    partition: tuple[tuple[str, str], ...] = ()
+    """The columns that folders named KEY=VALUE give it."""
+
+    @property
+    def label(self) -> str:
+        return f"{self.member} in {self.path}" if self.member else str(self.path)
+
+    @property
+    def suffix(self) -> str:
+        return _unpacked(PurePath(self.member or self.path)).suffix.lower()
+
+    @property
+    def packed(self) -> bool:
+        return self.member is not None or self.path.suffix.lower() in _PACKED
+
+    def open(self) -> Any:
+        """A binary stream, unpacked as it is read."""
+        if self.member is not None:
+            with zipfile.ZipFile(self.path) as archive:
+                if archive.getinfo(self.member).flag_bits & 1:
+                    raise InputError("It has a password. Unpack it first.")
+                return archive.open(self.member)
+        unpack = _PACKED.get(self.path.suffix.lower())
+        return unpack(self.path) if unpack else self.path.open("rb")
+
+    def on_disk(self) -> list[Path]:
+        """The file itself, and all that are read with it."""
+        if self.path.is_dir():
+            return [self.path, *sorted(self.path.iterdir())]
+        suffixes = COMPANIONS.get(self.path.suffix.lower(), ())
+        beside = (self.path.with_suffix(case(suffix)) for suffix in suffixes for case in (str.lower, str.upper))
+        return [self.path, *(path for path in beside if path.exists())]
+
+
+def _unpacked(path: PurePath) -> PurePath:
+    return path.with_suffix("") if path.suffix.lower() in _PACKED else path
+
+
+def local_path(source: Any) -> Path:
+    """The path that the user typed, which may not lead off this machine."""
+    typed = os.fsdecode(source)
+    if remote := re.match(r"[A-Za-z][\w+.-]+:(?=/)|/vsi\w+(?=[/?])|(?:PG|WFS|OAPIF|MSSQL|OCI|ODBC|MYSQL):", typed):
+        raise InputError(
+            f"The source begins with {remote[0]!r}, but points are read only from local files and from PostGIS. "
+            "Give a plain path, or a postgresql:// URL."
+        )
+    if not typed.strip() or "\0" in typed:
+        raise InputError(f"The source {typed!r} is not a path.")
+    return Path(os.path.expanduser(typed))  # noqa: PTH111 (Path.expanduser fails on a name such as ~$book.xlsx)
+
+
+def find_files(path: Path) -> tuple[Path, list[File]]:
+    """The resolved file or folder that a source is named after, and its files, each once."""
+    if path.exists():
+        root = _main_file(path.resolve())
+        if not root.is_dir() or root.suffix.lower() == ".gdb":
+            return root, [File(root)]
+        found = _one_format(_walk(root), f"The folder {root}", "Give one file, or a pattern such as '*{}'.")
+    else:
+        # A folder that exists is taken literally, whatever brackets its name holds.
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        pattern = path.absolute().relative_to(folder)
+        if not _WILD.search(str(pattern)):
+            raise InputError(f"There is no file or folder {str(path)!r}.")
+        root = folder.resolve()
+        matches = [root / name for name in glob.glob(str(pattern), root_dir=root, recursive=True)]  # noqa: PTH207
+        found = [each for match in matches if not _hidden(match.name) for each in _walk(match)]
+        if not found:
+            raise InputError(f"No file matches {str(path)!r}.")
+    files = {_main_file(each.resolve()): _partition(each.relative_to(root)) for each in sorted(found)}
+    for name, count in Counter(map(_unpacked, files)).items():
+        if count > 1:
+            raise InputError(f"{name} is there both packed and unpacked, so its rows would count twice. Remove one.")
+    return root, [File(each, partition=partition) for each, partition in files.items()]
+
+
+def _hidden(name: str) -> bool:
+    """Whether a name is of the kind that programs give to their locks, logs and checksums."""
+    return name.startswith((".", "~$", "_")) and (name[0] != "_" or _format(PurePath(name)) is None)
+
+
+def _walk(path: Path, above: tuple[Path, ...] = ()) -> list[Path]:
+    if not path.is_dir() or path.suffix.lower() == ".gdb":
+        return [path]
+    if path.resolve() in above:
+        return []
+    inside = (each for each in path.iterdir() if not _hidden(each.name))
+    return [found for each in inside for found in _walk(each, (*above, path.resolve()))]
+
+
+def _main_file(path: Path) -> Path:
+    for main, companions in COMPANIONS.items():
+        if path.suffix.lower() in companions:
+            for candidate in (path.with_suffix(main), path.with_suffix(main.upper())):
+                if candidate.exists():
+                    return candidate
+    return path
+
+
+def _partition(path: PurePath) -> tuple[tuple[str, str], ...]:
+    from urllib.parse import unquote
+
+    pairs = (part.partition("=") for part in path.parent.parts if "=" in part)
+    return tuple((key, "" if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)) for key, _, value in pairs)
+
+
+def _format(path: PurePath) -> str | None:
+    return FORMATS.get(_unpacked(path).suffix.lower())
+
+
+def _one_format(paths: list[Any], where: str, remedy: str) -> list[Any]:
+    """The files of data among these. Several formats may be the same rows twice, or not points at all."""
+    data = [path for path in paths if _format(path) not in (None, *_BY_THE_WAY)]
+    data = data or [path for path in paths if _format(path)]
+    if not data:
+        raise InputError(f"{where} holds no file of a known format, such as .csv, .parquet, .gpkg or .shp.")
+    if len(formats := sorted({str(_format(path)) for path in data})) > 1:
+        raise InputError(f"{where} holds several formats: {', '.join(formats)}. {remedy.format(min(data).suffix)}")
+    return data
+
+
+def unzipped(file: File, layer: str | None) -> tuple[File, str | None]:
+    """The member of an archive that holds the points, and what `layer` leaves to be chosen inside it."""
+    with zipfile.ZipFile(file.path) as archive:
+        names = [name for name in archive.namelist() if not any(map(_hidden, name.split("/")))]
+    inside = {re.sub(r"(?i)(?<=\.gdb)/.*", "", name) for name in names}
+    members = sorted(name for name in inside if _format(PurePath(name)) not in (None, "zip"))
+    members = [name for name in members if _format(PurePath(name)) not in _BY_THE_WAY] or members
+    if not members:
+        raise InputError("It holds no file of a known format, such as .csv or .shp.")
+    stems = [PurePath(name).stem for name in members]
+    if len(members) == 1:
+        return File(file.path, members[0]), layer
+    if layer is None:
+        raise InputError(f"It holds several files: {listed(members)}. Choose one with --layer.")
+    choices = members if layer in members else stems
+    return File(file.path, members[choices.index(match_column(layer, choices, "layer"))]), None
