@@ -68,7 +68,7 @@ class _Text:
                 # A quoted name may go on to the next lines.
                 following = (each.decode(errors="replace") for each in lines[number:])
                 reader = _reader(following, delimiter, skipinitialspace=True)
-                cells = next(reader, [])
+                cells: list[str] = next(reader, [])
                 used = lines[: number + reader.line_num]
                 yield cells, (Layout(delimiter, used[-1][-1:], len(cells)), sum(map(len, used)), len(used) + 1)
 

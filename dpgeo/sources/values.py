@@ -93,7 +93,7 @@ def object_text(value: object, number: bool = False) -> str:
         text = repr(float(value))
         if number:
             return text if "e" in text else text + "e0"
-        return text.removesuffix(".0") if abs(value) < 2.0**53 else f"{value:.16e}"
+        return text.removesuffix(".0") if abs(float(value)) < 2.0**53 else f"{value:.16e}"
     if isinstance(value, bool | np.bool_):
         return str(int(value)) if number else str(value).lower()
     return value.hex() if isinstance(value, bytes) else str(value)
