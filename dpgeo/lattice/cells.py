@@ -14,6 +14,9 @@ from dpgeo.lattice.shapes import Lattice
 if TYPE_CHECKING:
     import geopandas as gpd
 
+REACH = (1 << 30) - 1
+"""No cell's i or j is this far from zero, so that the two fit in one 64-bit key."""
+
 
 @dataclass(frozen=True, eq=False)
 class Grid:
@@ -39,9 +42,25 @@ class Grid:
 
     def find(self, i: Ints, j: Ints) -> Ints:
         """Each cell's number, or -1 for a cell that is not in the grid."""
-        keys, wanted = (self.i << 32) + self.j, (i << 32) + j
-        place = np.minimum(np.searchsorted(keys, wanted), len(keys) - 1)
-        return np.where(keys[place] == wanted, place, -1)
+        return self._index.find(np.asarray(i, np.int64), np.asarray(j, np.int64))
+
+    @cached_property
+    def _index(self) -> "_Table | _Search":
+        if not len(self):
+            return _Search(self.i, self.j)
+        spanned = (int(self.i[-1] - self.i[0]) + 3) * (int(np.ptp(self.j)) + 3)
+        compact = spanned <= max(1 << 20, min(16 * len(self), 1 << 25))
+        return (_Table if compact else _Search)(self.i, self.j)
+
+    @cached_property
+    def bounds(self) -> tuple[float, float, float, float]:
+        """West, south, east and north of a box round all the cells, in the CRS's units."""
+        x, y = self.lattice.centres(self.i, self.j)
+        across, up = (np.ptp(self.lattice.rings(self.i[:1], self.j[:1])[0], axis=0) / 2) * self.lattice.corner_step
+        return float(x[0] - across), float(y.min() - up), float(x[-1] + across), float(y.max() + up)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Grid, (self.shape, self.cell, self.crs, self.i, self.j)
 
     def frame(self) -> "gpd.GeoDataFrame":
         import geopandas as gpd
@@ -60,3 +79,34 @@ class Grid:
         """The grid of a release, from its metadata and its cells in order."""
         cell = metadata["cell_width"], metadata["cell_height"]
         return cls(metadata["shape"], cell, CRS(metadata["crs"]), i.astype(np.int64), j.astype(np.int64))
+
+
+class _Table:
+    """Cell numbers over the grid's bounds and a rim of -1, onto which everything beyond is clipped."""
+
+    def __init__(self, i: Ints, j: Ints) -> None:
+        self.west, self.south = int(i[0]) - 1, int(j.min()) - 1
+        self.numbers = np.full((i[-1] - self.west + 2, j.max() - self.south + 2), -1, np.int32)
+        self.numbers[i - self.west, j - self.south] = np.arange(len(i), dtype=np.int32)
+
+    def find(self, i: Ints, j: Ints) -> Ints:
+        columns, rows = self.numbers.shape
+        place = np.clip(i - self.west, 0, columns - 1) * rows + np.clip(j - self.south, 0, rows - 1)
+        return np.asarray(self.numbers.take(place), np.int64)
+
+
+class _Search:
+    """For a grid that fills little of its bounds: a search among its runs of consecutive cells."""
+
+    def __init__(self, i: Ints, j: Ints) -> None:
+        keys = (i.astype(np.int64) << 32) + j
+        first = np.flatnonzero(np.diff(keys, prepend=keys[:1]) != 1)
+        # An empty run in front catches whatever comes before the first cell.
+        self.keys, self.first = np.r_[-(1 << 62), keys[first]], np.r_[0, first]
+        self.lengths = np.diff(self.first, append=len(keys))
+
+    def find(self, i: Ints, j: Ints) -> Ints:
+        keys = (np.clip(i, -REACH, REACH) << 32) + np.clip(j, -REACH, REACH)
+        run = np.searchsorted(self.keys, keys, side="right") - 1
+        along = keys - self.keys[run]
+        return np.where(along < self.lengths[run], self.first[run] + along, -1)

@@ -10,7 +10,7 @@ from pyproj.exceptions import ProjError
 from dpgeo.arrays import Floats
 from dpgeo.errors import InputError
 from dpgeo.lattice.outlines import Outlines
-from dpgeo.lattice.projection import DEGREES, Projection, crs_name, metres_per_unit, read_crs
+from dpgeo.lattice.projection import DEGREES, Projection, crs_name, mesh, metres_per_unit, read_crs
 
 TRUE_ENOUGH = 0.01
 """UTM is chosen wherever it keeps every length within this share."""
@@ -93,14 +93,13 @@ def _at_home(crs: CRS, lon: float, lat: float) -> bool:
 
 def _samples(outlines: Outlines) -> tuple[Floats, Floats]:
     """Longitudes and latitudes of some hundreds of places along the polygons' edges and within them."""
-    west, south, east, north = outlines.bounds
     corners = shapely.get_coordinates(outlines.parts)
     extremes = np.r_[corners.argmin(axis=0), corners.argmax(axis=0)]
-    mesh = np.stack(np.meshgrid(np.linspace(west, east, 13), np.linspace(south, north, 13)), axis=-1).reshape(-1, 2)
+    inner = np.column_stack(mesh(outlines.bounds, np.linspace(-1, 1, 13)))
     boxes = shapely.bounds(outlines.parts)
     largest = boxes[np.argsort((boxes[:, 0] - boxes[:, 2]) * (boxes[:, 3] - boxes[:, 1]))[:200], None]
-    within = ((mesh >= largest[..., :2]) & (mesh <= largest[..., 2:])).all(axis=2).any(axis=0)
-    x, y = np.r_[corners[:: len(corners) // 300 + 1], corners[extremes], mesh[within]].T
+    within = ((inner >= largest[..., :2]) & (inner <= largest[..., 2:])).all(axis=2).any(axis=0)
+    x, y = np.r_[corners[:: len(corners) // 300 + 1], corners[extremes], inner[within]].T
     lon, lat = Projection(outlines.crs, DEGREES)(x, y)
     real = np.isfinite(lon) & np.isfinite(lat)
     if not real.any():

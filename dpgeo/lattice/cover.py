@@ -9,7 +9,7 @@ import shapely
 from dpgeo.arrays import Ints
 from dpgeo.errors import InputError
 from dpgeo.lattice.box import ORDER
-from dpgeo.lattice.cells import Grid
+from dpgeo.lattice.cells import REACH, Grid
 from dpgeo.lattice.choosing import choose_crs
 from dpgeo.lattice.outlines import Outlines
 from dpgeo.lattice.projection import metres_per_unit
@@ -20,7 +20,7 @@ from dpgeo.options.grid import GridOptions
 
 MAX_CELLS = 10_000_000
 EDGES = 0.1, 10_000_000
-"""The shortest and longest edge in metres. The shortest keeps i and j within 32 bits anywhere on Earth."""
+"""The shortest and longest edge in metres. The shortest keeps i and j within REACH anywhere on Earth."""
 GRAZE = 1e-7
 """An overlap thinner than this share of a cell is rounding, as when a region's edge runs along the cells' edges."""
 
@@ -49,7 +49,7 @@ def cover(region: Outlines, shape: str, cell: tuple[float, float]) -> tuple[Ints
     unit = metres_per_unit(region.crs)
     lattice = Lattice(shape, cell[0] / unit, cell[1] / unit)
     areas = shapely.area(region.parts)
-    if areas.max() / lattice.area > MAX_CELLS or np.abs(region.bounds).max() * unit / min(cell) > 2**30:
+    if areas.max() / lattice.area > MAX_CELLS or np.abs(region.bounds).max() * unit / min(cell) > REACH / 2:
         _refuse(region, lattice, cell)
     bands, size = [], 0
     for enclosed, met in scan(region.parts, lattice, -GRAZE):

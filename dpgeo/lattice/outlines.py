@@ -10,7 +10,7 @@ from pyproj import CRS
 
 from dpgeo.arrays import Floats, Ints
 from dpgeo.errors import InputError
-from dpgeo.lattice.projection import DEGREES, Projection, crs_name, half_turn, metres_per_unit
+from dpgeo.lattice.projection import DEGREES, Bounds, Projection, crs_name, half_turn, metres_per_unit
 
 Geometries = NDArray[np.object_]
 
@@ -34,7 +34,7 @@ class Outlines:
             half = half_turn(crs)
             west, _, east, _ = shapely.bounds(parts).T
             for place in np.flatnonzero((east - west > half) | (west < -half) | (east > half)):
-                parts[place] = _cut(_unwrapped(parts[place], half), 0, half)
+                parts[place] = _unwrapped(parts[place], half)
         broken = ~shapely.is_valid(parts)
         parts[broken] = shapely.make_valid(parts[broken])
         parts, place = single_parts(parts)
@@ -42,8 +42,9 @@ class Outlines:
         return cls(parts[kept], owner[place[kept]], crs)
 
     @property
-    def bounds(self) -> Floats:
-        return np.asarray(shapely.total_bounds(self.parts))
+    def bounds(self) -> Bounds:
+        west, south, east, north = shapely.total_bounds(self.parts).tolist()
+        return west, south, east, north
 
     def features(self) -> Geometries:
         """One valid MultiPolygon for each feature, which must all have a part."""
@@ -83,23 +84,33 @@ def single_parts(geometries: Geometries) -> tuple[Geometries, Ints]:
 
 
 def _unwrapped(polygon: shapely.Polygon, half: float) -> shapely.Geometry:
-    """Take each edge the short way round the globe, letting longitudes run past the antimeridian."""
+    """Mend a polygon whose longitudes jump at the antimeridian, or run past it."""
     areas = []
     for ring in shapely.get_rings(polygon):
         x, y = shapely.get_coordinates(ring).T
-        step = np.diff(x)
-        # An edge from one side of the map to the other means just that, and so do those of a tall, plain box.
-        jumps = (np.abs(step) > half) & (np.abs(step) < 2 * half * (1 - 1e-9))
-        if len(x) > 5 or np.ptp(y) < half / 4:
-            across = (np.abs(step) > half) & ~jumps
-            if jumps.any() or (across.sum() == 1 and (np.abs(y[1:][across]) < half / 2 * (1 - 1e-4)).all()):
-                jumps |= across
-            x = x - 2 * half * np.r_[0, np.cumsum(np.sign(step) * jumps)]
-        if abs(x[-1] - x[0]) > half:  # The ring goes round a pole.
-            pole = np.copysign(half / 2, y.mean())
+        turns = _turns(x, y, half)
+        if not turns[-1]:
+            x = x + 2 * half * turns
+        elif (y > 0).all() or (y < 0).all():  # The ring goes round a pole.
+            x, pole = x + 2 * half * turns, np.copysign(half / 2, y[0])
             x, y = np.r_[x, x[-1], x[0]], np.r_[y, pole, pole]
         areas.append(_cut(shapely.make_valid(shapely.polygons(np.c_[x, y])), 0, half))
     return shapely.difference(areas[0], shapely.union_all(areas[1:])) if areas[1:] else areas[0]
+
+
+def _turns(x: Floats, y: Floats, half: float) -> Floats:
+    """How many times a ring has crossed the antimeridian eastwards, at each corner.
+
+    An edge from 177 to -178 may be meant the short way or, as a GIS draws it, the long way. Outlines of nearly the
+    whole world have such edges too, so a ring over 45 degrees tall crosses only by an edge under 5 degrees long.
+    """
+    step = np.diff(x)
+    short_way = 2 * half - np.abs(step)
+    longest = half / 2 if np.ptp(y) < half / 4 else half / 36 if len(x) > 5 else -np.inf
+    # From 180 to -180 is the width of the map, unless the ring carries straight on there.
+    onward = (np.roll(step, 1) * step < 0) & (np.roll(step, -1) * step < 0)
+    crossing = (short_way <= longest) & ((short_way > half * 1e-6) | onward)
+    return np.asarray(np.r_[0, np.cumsum(-np.sign(step) * crossing)])
 
 
 def _cut(area: shapely.Geometry, middle: float, half: float, gap: float = 0) -> shapely.Geometry:

@@ -14,6 +14,9 @@ from dpgeo.errors import InputError
 DEGREES = CRS.from_epsg(4326)
 EARTH_RADIUS = 6_371_000.0
 
+Bounds = tuple[float, float, float, float]
+"""West, south, east, north."""
+
 
 def stay_offline() -> None:
     """Stop PROJ from fetching datum grids: the pieces that it asks for would tell a server where the points are."""
@@ -44,12 +47,25 @@ def half_turn(crs: CRS) -> float:
     return round(math.pi / crs.axis_info[0].unit_conversion_factor, 9)
 
 
+def mesh(bounds: Bounds, steps: Floats) -> tuple[Floats, Floats]:
+    """Points in rows and columns over a box. A step of -1 is its west or south edge, and 1 the opposite one."""
+    west, south, east, north = bounds
+    x, y = np.meshgrid(np.interp(steps, [-1, 1], [west, east]), np.interp(steps, [-1, 1], [south, north]))
+    return x.ravel(), y.ravel()
+
+
+def grown(bounds: Bounds, across: float, up: float) -> Bounds:
+    return bounds[0] - across, bounds[1] - up, bounds[2] + across, bounds[3] + up
+
+
 class Projection:
     """Takes points from one CRS to another. Safe to share between threads and to pickle."""
 
     def __init__(self, source: CRS, target: CRS) -> None:
         self.source, self.target = source, target
         self.same = source.equals(target, ignore_axis_order=True)
+        self.half = half_turn(source) if source.is_geographic else 0.0
+        """Half a turn of the source's longitudes; 0 for a projected source."""
         stay_offline()
         try:
             self.transformer = _transformer(source.srs, target.srs)
@@ -64,7 +80,9 @@ class Projection:
         return Projection, (self.source, self.target)
 
     def __call__(self, x: Floats, y: Floats, *, back: bool = False) -> tuple[Floats, Floats]:
-        """Infinite or NaN where a point has no image."""
+        """Infinite or NaN where a point has no image. `back` goes from the target to the source."""
+        if self.same and self.half:  # As PROJ does, take longitudes of 0 to 360 too.
+            return np.where(np.abs(x) > self.half, x - np.copysign(2 * self.half, x), x), y
         if self.same or not len(x):
             return x, y
         stay_offline()

@@ -33,29 +33,37 @@ class Layer:
 
 
 def read_polygons(
-    source: Any, *, layer: str | None = None, table: str | None = None, database: Any = None, option: str = "region"
+    source: Any,
+    *,
+    layer: str | None = None,
+    table: str | None = None,
+    database: Any = None,
+    option: str = "region",
+    limit: int | None = None,
 ) -> Layer:
     """Read and mend polygons. `table` is in the database `source`, or else in `database`.
 
-    Errors name the flags --OPTION, --OPTION-layer and --OPTION-table.
+    More features than `limit` are refused. Errors name the flags --OPTION, --OPTION-layer and --OPTION-table.
     """
     flag = f"--{option}"
+    if isinstance(source, str) and not source.strip():
+        raise InputError(f"{flag} is blank. {ORDER}, or a polygon file.")
     numbers = box_numbers(source)
     text = _WKT.fullmatch(source) if isinstance(source, str) else None
     remote = hasattr(source, "dialect") or (isinstance(source, str) and re.match(r"postgres(ql)?(\+\w+)?://", source))
     file = isinstance(source, str | os.PathLike) and numbers is None and not text and not remote
     if layer is not None and not file:
         raise InputError(f"{flag}-layer picks a layer of a file, and {flag} is not a file.")
-    if table is not None or remote:
-        source = _read_table(
-            source if remote or source is not None else database, bool(remote or source is None), table, flag
-        )
+    if remote:
+        source = _read_table(source, table, flag)
+    elif table is not None:
+        source = _read_table(database if source is None else None, table, flag)
     elif numbers is not None:
         return Layer(box_outlines(numbers), 1)
     elif text:
         return Layer(_checked(*_read_text(text, flag), flag), 1)
     elif file:
-        source = _read_file(Path(source).expanduser(), layer, flag)
+        source = _read_file(Path(source).expanduser(), layer, flag, limit)
     if isinstance(source, shapely.Geometry):
         raise InputError(f"{flag} is a bare geometry, which has no CRS. Give geopandas.GeoSeries([geometry], crs=...).")
     try:
@@ -65,14 +73,16 @@ def read_polygons(
         raise InputError(
             f"{flag} has no geometry: it is a {type(source).__name__}. {ORDER}, a polygon file or a GeoDataFrame."
         ) from None
+    if limit and len(features) > limit:
+        raise InputError(f"{flag} has more than {limit:,} polygons, which is the limit. Merge them, or use a grid.")
     attributes = source.drop(columns=geometry.name) if source.ndim == 2 else None
     return Layer(_checked(features, crs, flag), len(features), attributes)
 
 
-def _read_table(database: Any, is_database: bool, table: str | None, flag: str) -> Any:
+def _read_table(database: Any, table: str | None, flag: str) -> Any:
     if table is None:
         raise InputError(f"{flag} is a database: name its table of polygons with {flag}-table.")
-    if database is None or not is_database:
+    if database is None:
         raise InputError(f"{flag}-table needs a database: give its URL as {flag}, or read the points from it.")
     from dpgeo import database as postgis
 
@@ -88,7 +98,7 @@ def _read_text(text: re.Match[str], flag: str) -> tuple[Geometries, CRS]:
     return np.array([geometry]), read_crs(f"EPSG:{text[1]}", f"The SRID of {flag}") if text[1] else DEGREES
 
 
-def _read_file(path: Path, layer: str | None, flag: str) -> Any:
+def _read_file(path: Path, layer: str | None, flag: str, limit: int | None) -> Any:
     if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises for text that is too long to be a name)
         shown = "a URL" if re.match(r"[\w+]{2,}:/", path.as_posix()) else repr(str(path)[:200])
         raise InputError(f"{flag} is {shown}, and there is no such file. {ORDER}, or a polygon file.")
@@ -99,17 +109,14 @@ def _read_file(path: Path, layer: str | None, flag: str) -> Any:
         if path.suffix.lower() in (".parquet", ".geoparquet"):
             return gpd.read_parquet(path)
         with warnings.catch_warnings():
-            # GDAL remarks on rings that it or we go on to mend, and pyogrio on the M values that it drops.
+            # GDAL remarks on the winding of rings, and pyogrio on the M values that it drops. Neither matters.
             warnings.simplefilter("ignore")
             layer = _choose_layer([name for name, kind in pyogrio.list_layers(path) if kind], layer, path, flag)
-            return pyogrio.read_dataframe(path, layer=layer, force_2d=True, on_invalid=_ON_UNCLOSED_RING)
+            return pyogrio.read_dataframe(path, layer=layer, force_2d=True, max_features=limit and limit + 1)
     except InputError:
         raise
     except (RuntimeError, ValueError, OSError, shapely.errors.ShapelyError) as error:
         raise InputError(f"{flag} cannot be read as polygons from {path}: {str(error).splitlines()[0]}") from None
-
-
-_ON_UNCLOSED_RING = "raise"
 
 
 def _choose_layer(names: list[str], layer: str | None, path: Path, flag: str) -> str:
@@ -153,7 +160,7 @@ def _checked(features: Geometries, crs: Any, flag: str) -> Outlines:
                 f"{flag} reaches {y.max():.12g} degrees from the equator, which is not a latitude. "
                 "Latitude and longitude look swapped: x must be the longitude (in QGIS, Swap X and Y coordinates)."
             )
-    outlines = Outlines.mended(features, crs)
+    outlines = Outlines.mended(shapely.force_2d(features), crs)
     if not len(outlines.parts):
         raise InputError(f"{flag} is empty: it holds no polygon with any area.")
     return outlines

@@ -123,7 +123,7 @@ class _Edges(NamedTuple):
     def met(self, hexagons: bool, reach: float, slack: float) -> Runs:
         """Slide a cell along its column: it first and last meets an edge at the edge's end or at its own corner."""
         low, high = np.full(len(self.i), np.inf), np.full(len(self.i), -np.inf)
-        for corner in (-reach, -1 / 3 - slack, 1 / 3 + slack, reach) if hexagons else (-reach, reach):
+        for corner in (-reach, -(1 + slack) / 3, (1 + slack) / 3, reach) if hexagons else (-reach, reach):
             x = np.clip(self.i + corner, self.x0, self.x1)
             y = self.height(x, float(corner > 0))
             half = np.minimum(0.5 + slack, 1.5 * (reach - np.abs(x - self.i))) if hexagons else 0.5 + slack

@@ -1,5 +1,6 @@
 """Endless lattices of hexagons and rectangles, numbered as PostGIS's ST_HexagonGrid and ST_SquareGrid number them."""
 
+import gc
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from dpgeo.arrays import Floats, Ints
 
 ROOT3 = 3**0.5
+_BLOCK = 4096
 _HEX_RING = np.array([(-2, 0), (-1, -1), (1, -1), (2, 0), (1, 1), (-1, 1), (-2, 0)])
 _BOX_RING = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)])
 
@@ -48,12 +50,30 @@ class Lattice:
 
     def rings(self, i: Ints, j: Ints) -> Ints:
         """Each cell's closed, anticlockwise ring in multiples of `corner_step`: (cells, corners + 1, 2)."""
-        if self.shape == "hex":
-            return np.asarray(np.stack([3 * i, 2 * j + (i & 1)], axis=1)[:, None] + _HEX_RING)
-        return np.asarray(np.stack([i, j], axis=1)[:, None] + _BOX_RING)
+        x, y, ring = (3 * i, 2 * j + (i & 1), _HEX_RING) if self.shape == "hex" else (i, j, _BOX_RING)
+        result = np.empty((len(i), len(ring), 2), np.int64)
+        np.add(x[:, None], ring[:, 0], out=result[..., 0])
+        np.add(y[:, None], ring[:, 1], out=result[..., 1])
+        return result
 
     def polygons(self, i: Ints, j: Ints) -> NDArray[np.object_]:
-        return np.asarray(shapely.polygons(self.rings(i, j) * np.array(self.corner_step)))
+        result = np.empty(len(i), object)
+        # Polygons hold no cycles, and the collector would otherwise walk through them again and again.
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            for start in range(0, len(i), _BLOCK):
+                rings = self.rings(i[start : start + _BLOCK], j[start : start + _BLOCK])
+                count, corners, _ = rings.shape
+                points = rings.reshape(count, -1) * np.tile(self.corner_step, corners)
+                offsets = np.arange(count + 1)
+                result[start : start + count] = shapely.from_ragged_array(
+                    shapely.GeometryType.POLYGON, points.reshape(-1, 2), (offsets * corners, offsets)
+                )
+        finally:
+            if collecting:
+                gc.enable()
+        return result
 
     def neighbours(self, i: Ints, j: Ints) -> list[tuple[Ints, Ints]]:
         """The cell across each edge, in the order of the edges in `rings`."""
