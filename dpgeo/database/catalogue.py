@@ -67,7 +67,7 @@ def find_table(connection: Connection, typed: str) -> Relation:
         schema, table = ((parts[n] or "").replace('""', '"') or (parts[n + 1] or "").lower() for n in (1, 3))
         found = [t for t in tables if t[2] == table and (t[1] == schema if schema else t[3])]
     if len(found) != 1:
-        titles = {t[4].replace('"', "").lower(): t[4] for t in tables}
+        titles = {(f"{t[1]}.{t[2]}" if "." in typed else t[2]).lower(): t[4] for t in tables}
         wanted = typed.replace('"', "").lower()
         close = [t[4] for t in found or tables if found or t[2].lower() == wanted]
         close = close or [titles[each] for each in difflib.get_close_matches(wanted, titles)]

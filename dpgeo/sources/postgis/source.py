@@ -1,14 +1,14 @@
 """One read-only snapshot of a table or query, from opening to closing. Rows go from the socket to memory."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 import pyarrow as pa
 from psycopg import sql
 
 from dpgeo.database import catalogue, engine_for, explained, label, transaction
 from dpgeo.database.catalogue import Column, scalar
-from dpgeo.errors import InputError
+from dpgeo.errors import DpgeoError, InputError
 from dpgeo.options.source import SourceOptions
 from dpgeo.sources.base import Wanted
 from dpgeo.sources.postgis import fields, scans
@@ -21,14 +21,17 @@ class PostgisSource(TableSource):
             raise InputError("--layer is for a file. In a database, give --table.")
         if (options.table is None) == (options.query is None):
             raise InputError("A database needs exactly one of --table and --query, such as --table public.trips.")
-        with ExitStack() as stack:
-            table = _Snapshot(options, wanted, stack)
+        self._open = ExitStack()
+        with ExitStack() as on_failure:
+            on_failure.push(self._open)
+            table = _Snapshot(options, wanted, self._open)
             super().__init__([table], options, wanted)
             self.engine, self.dataset = table.engine, table.dataset
-            self._open = stack.pop_all()
+            on_failure.pop_all()
 
     def close(self) -> None:
-        self._open.close()
+        with suppress(DpgeoError):  # Nothing was changed, so a connection that has already gone is no loss.
+            self._open.close()
 
 
 class _Snapshot(Table):
