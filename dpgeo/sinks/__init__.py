@@ -8,6 +8,7 @@ from dpgeo.database import is_database
 from dpgeo.errors import InputError
 from dpgeo.options.destination import DestinationOptions
 from dpgeo.product import Product
+from dpgeo.sinks.portal_formats import FORMATS
 
 if TYPE_CHECKING:
     from dpgeo.sinks.base import Destination
@@ -34,7 +35,7 @@ def open_destination(options: DestinationOptions) -> "Destination":
         from dpgeo.sinks.geopackage import GeoPackage
 
         return GeoPackage(options, path)
-    from dpgeo.sinks.portal import FORMATS, PortalFiles
+    from dpgeo.sinks.portal import PortalFiles
 
     if path.suffix.lower() in FORMATS:
         return PortalFiles(options, path)
@@ -56,7 +57,7 @@ def load(where: Any, name: str | None = None, schema: str = "dpgeo") -> Product:
     path = _path(where)
     if not os.path.isfile(path):  # noqa: PTH113 - Path.is_file raises for a name that is too long
         raise InputError(f"There is no file {path}. Give the file that a release was written to.")
-    readers = {".gpkg": geopackage.load, rescue.SUFFIX: rescue.load} | dict.fromkeys(portal.FORMATS, portal.load)
+    readers = {".gpkg": geopackage.load, rescue.SUFFIX: rescue.load} | dict.fromkeys(FORMATS, portal.load)
     if path.suffix.lower() not in readers:
         raise InputError(f"{path} is not a dpgeo release: those are .gpkg, .parquet or .geojson files.")
     return readers[path.suffix.lower()](path, name)

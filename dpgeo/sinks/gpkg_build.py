@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 import pyogrio
 
 from dpgeo.product import Product
@@ -30,9 +31,9 @@ def build(path: Path, product: Product) -> None:
     with _gdal_options(OGR_CURRENT_DATE=midnight, OGR_SQLITE_SYNCHRONOUS="OFF", OGR_SQLITE_JOURNAL="MEMORY"):
         for key, frame in product.layers.items():
             name, table = table_name(metadata["name"], key), tables.flatten(key, frame)
-            _write_layer(path, name, table, catalogue.abstract(key, metadata))
+            _write_layer(path, name, key, table, metadata)
             layouts[key] = table.layout
-            for style in styles.layer_styles(key, frame, metadata):
+            for style in styles.layer_styles(key, product):
                 style_rows.append(
                     {"f_table_catalog": "", "f_table_schema": "", "f_table_name": name}
                     | {"f_geometry_column": table.free_name("geom"), "styleName": style.name, "styleQML": style.qml}
@@ -49,20 +50,38 @@ def build(path: Path, product: Product) -> None:
                 (name, name, midnight),
             )
         _insert(db, "releases", record.release_row(metadata, layouts))
+        for key in product.layers:
+            _describe(db, table_name(metadata["name"], key), styles.layer_metadata(key, metadata))
         for row in style_rows:
             _insert(db, "layer_styles", row)
 
 
-def _write_layer(path: Path, name: str, table: tables.Table, description: str) -> None:
-    data, geometry = table.with_wkb("geom"), {}
-    options = {"FID": table.free_name("fid"), "DESCRIPTION": description}
-    if table.shapes is not None:
-        column = options["GEOMETRY_NAME"] = table.free_name("geom")
-        geometry = {"geometry_name": column, "geometry_type": table.geometry_type}
-        geometry["crs"] = table.crs and table.layout["crs"]
-    # Version 1.2 has all that is needed here, and QGIS 3.22 warns about 1.4.
+def _write_layer(path: Path, name: str, key: str, table: tables.Table, metadata: dict[str, Any]) -> None:
+    data = table.with_wkb("geom")
+    comments = catalogue.comments(key, data.column_names)
+    fields = [f.with_metadata({"GDAL:OGR:comment": comments[f.name]}) if f.name in comments else f for f in data.schema]
     pyogrio.write_arrow(
-        data, path, layer=name, driver="GPKG", dataset_options={"VERSION": "1.2"}, layer_options=options, **geometry
+        pa.table(data.columns, schema=pa.schema(fields)),
+        path,
+        layer=name,
+        driver="GPKG",
+        dataset_options={"VERSION": "1.2"},  # It has all that is needed here, and QGIS 3.22 warns about 1.4.
+        layer_options={
+            "FID": table.free_name("fid"),
+            "GEOMETRY_NAME": table.free_name("geom"),
+            "DESCRIPTION": catalogue.abstract(key, metadata),
+        },
+        # This makes GDAL add a row of metadata for the layer, which _describe then puts in QGIS's form.
+        layer_metadata={"generator": "dpgeo"},
+        **table.for_gdal(),
+    )
+
+
+def _describe(db: sqlite3.Connection, layer: str, document: str) -> None:
+    db.execute(
+        "UPDATE gpkg_metadata SET md_standard_uri = 'http://mrcc.com/qgis.dtd', metadata = ? "
+        "WHERE id IN (SELECT md_file_id FROM gpkg_metadata_reference WHERE table_name = ?)",
+        (document, layer),
     )
 
 

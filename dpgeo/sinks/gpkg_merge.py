@@ -15,9 +15,9 @@ _REGISTERS = {
     "gpkg_ogr_contents": "table_name",
     "gpkg_extensions": "table_name",
     "gpkg_data_columns": "table_name",
-    "gpkg_metadata_reference": "table_name",
     "layer_styles": "f_table_name",
 }
+_EXTENSION_TABLES = ("gpkg_data_columns", "gpkg_data_column_constraints", "gpkg_metadata", "gpkg_metadata_reference")
 _INDEX_PARTS = ("_node", "_parent", "_rowid")
 
 
@@ -45,6 +45,10 @@ def remove(db: sqlite3.Connection, name: str) -> None:
     for layer in layers_of(db, name):
         for table in filter(None, (layer, index_of(db, layer))):
             db.execute(f"DROP TABLE IF EXISTS main.{quoted(table)}")
+        if "gpkg_metadata_reference" in present:
+            references = "FROM main.gpkg_metadata_reference WHERE table_name = ?"
+            db.execute(f"DELETE FROM main.gpkg_metadata WHERE id IN (SELECT md_file_id {references})", (layer,))
+            db.execute(f"DELETE {references}", (layer,))
         for register, column in reversed(_REGISTERS.items()):
             if register in present:
                 db.execute(f"DELETE FROM main.{register} WHERE {column} = ?", (layer,))
@@ -53,9 +57,11 @@ def remove(db: sqlite3.Connection, name: str) -> None:
 
 def add(db: sqlite3.Connection, name: str) -> None:
     present, offered = table_names(db), table_names(db, "new")
-    for table in (*_REGISTERS, "releases"):
+    for table in dict.fromkeys((*_REGISTERS, *_EXTENSION_TABLES, "releases")):
         if table in offered and table not in present:
             _create(db, table)
+            if table in _EXTENSION_TABLES:
+                _copy(db, "gpkg_extensions", "table_name = ?", table)
     _copy(db, "gpkg_contents", "table_name NOT IN (SELECT table_name FROM main.gpkg_contents)")
     for layer in layers_of(db, name, "new"):
         _create(db, layer)
@@ -68,6 +74,7 @@ def add(db: sqlite3.Connection, name: str) -> None:
         for register, column in _REGISTERS.items():
             if register in offered and register != "gpkg_contents":
                 _copy(db, register, f"{column} = ?", layer)
+        _copy_description(db, layer)
         _register_crs(db, layer)
         triggers = db.execute("SELECT sql FROM new.sqlite_master WHERE type = 'trigger' AND tbl_name = ?", (layer,))
         for (sql,) in triggers.fetchall():  # Last, since they call functions that only GDAL has.
@@ -83,6 +90,17 @@ def _copy(db: sqlite3.Connection, table: str, condition: str, *values: str) -> N
     here, there = ({row[1] for row in db.execute(f"PRAGMA {side}.table_info({table})")} for side in ("main", "new"))
     columns = ", ".join(map(quoted, (here & there) - {"id"}))
     db.execute(f"INSERT INTO main.{table} ({columns}) SELECT {columns} FROM new.{table} WHERE {condition}", values)
+
+
+def _copy_description(db: sqlite3.Connection, layer: str) -> None:
+    """A layer's metadata is tied to it by a row number, which differs from file to file."""
+    _copy(db, "gpkg_metadata", "id IN (SELECT md_file_id FROM new.gpkg_metadata_reference WHERE table_name = ?)", layer)
+    db.execute(
+        "INSERT INTO main.gpkg_metadata_reference (reference_scope, table_name, timestamp, md_file_id) "
+        "SELECT reference_scope, table_name, timestamp, (SELECT max(id) FROM main.gpkg_metadata) "
+        "FROM new.gpkg_metadata_reference WHERE table_name = ?",
+        (layer,),
+    )
 
 
 def _register_crs(db: sqlite3.Connection, layer: str) -> None:

@@ -10,6 +10,7 @@ import zipfile
 from pathlib import Path
 
 from dpgeo.errors import DeliveryError, InputError
+from dpgeo.folders import data_folder
 from dpgeo.product import Product
 from dpgeo.sinks import record
 
@@ -20,7 +21,6 @@ def save(product: Product) -> Path:
     """Store the product in one file that only its owner can read. `dpgeo.sinks.load` reads it."""
     import pyarrow as pa
 
-    from dpgeo.folders import data_folder
     from dpgeo.sinks import tables
 
     folder, partial = data_folder() / "unsent", None

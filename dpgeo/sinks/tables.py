@@ -38,6 +38,12 @@ class Table:
         wkb = pa.array(shapely.to_wkb(self.shapes, flavor="iso"), pa.binary())
         return pa.table([*self.attributes.columns, wkb], names=[*self.attributes.column_names, self.free_name(wanted)])
 
+    def for_gdal(self) -> dict[str, Any]:
+        """The keywords that tell pyogrio.write_arrow about the geometry in `with_wkb("geom")`."""
+        if self.shapes is None:
+            return {}
+        return {"geometry_name": self.free_name("geom"), "geometry_type": self.geometry_type, "crs": self.layout["crs"]}
+
 
 def flatten(key: str, frame: pd.DataFrame) -> Table:
     geometry = frame.active_geometry_name if isinstance(frame, gpd.GeoDataFrame) else None
@@ -64,6 +70,8 @@ def flatten(key: str, frame: pd.DataFrame) -> Table:
 
 def restore(attributes: pd.DataFrame, shapes: Any, layout: dict[str, Any]) -> pd.DataFrame:
     """The frame that was flattened. `attributes` has the stored names, in whatever types the format gave back."""
+    if len(attributes if shapes is None else shapes) != layout["rows"]:
+        raise ValueError(f"it was written with {layout['rows']:,} rows, and has another number now")
     columns = {}
     for column in layout["columns"]:
         if "stored" not in column:
@@ -85,8 +93,12 @@ def from_wkb(table: pa.Table, layout: dict[str, Any], geometry: str | int = -1) 
     """The frame that was flattened, from an Arrow table with WKB in the column `geometry`."""
     shapes = shapely.from_wkb(table[geometry].to_numpy()) if "geometry" in layout else None
     attributes = table.select([column["stored"] for column in layout["columns"] if "stored" in column])
-    # Integers beside nulls would otherwise pass through floats, and lose digits.
-    return restore(attributes.to_pandas(integer_object_nulls=True, ignore_metadata=True), shapes, layout)
+    return restore(to_frame(attributes), shapes, layout)
+
+
+def to_frame(table: pa.Table) -> pd.DataFrame:
+    """Integers beside nulls must not pass through floats, which would lose digits."""
+    return table.to_pandas(integer_object_nulls=True, ignore_metadata=True)
 
 
 def _plain(values: pd.Series) -> pa.Array:

@@ -65,3 +65,86 @@ def assert_same(found, expected):
         pd.testing.assert_frame_equal(found.layers[key], frame, check_exact=True)
         if isinstance(frame, gpd.GeoDataFrame):
             assert_geodataframe_equal(found.layers[key], frame, check_geom_type=True)
+
+
+AWKWARD = """it's "x" <b>&amp; [% 1 + 1 %] \\ </script><img src=x onerror=document.title='ran'>; -- 北京"""
+
+
+def sliced(**axes):
+    """The grid once for each slice. The nth slice has n times the counts, and the first has no clusters."""
+    combinations = pd.MultiIndex.from_product(axes.values(), names=list(axes)).to_frame(index=False)
+    if "time_start" in axes:
+        combinations.insert(1, "time_end", combinations["time_start"] + pd.Timedelta(days=1))
+    layers = {}
+    for key in grid().layers:
+        parts = [grid(peak=400.0 * (n + 1)).layers[key].assign(slice=n) for n in range(len(combinations))]
+        frame = pd.concat(parts if key == "cells" else parts[1:], ignore_index=True)
+        layers[key] = frame.join(combinations, on="slice").drop(columns="slice")
+    return Product(metadata(slices=list(combinations)), layers)
+
+
+def days(count=3):
+    return pd.date_range("2026-01-01", periods=count, tz="UTC", unit="us")
+
+
+def zones():
+    boxes = grid(3).layers["cells"].geometry.to_numpy()
+    labels = [AWKWARD, "[1]", "2026-01-01", "007", *"abcde"]
+    columns = {"zone": labels, **counted(np.arange(9) * 1000), "mean": np.linspace(-3, 20, 9)}
+    return Product(metadata(kind="zones"), {"zones": gpd.GeoDataFrame(columns, geometry=boxes, crs=CRS)})
+
+
+def flows():
+    lines = [shapely.LineString([(WEST, SOUTH), (WEST + 900, SOUTH + 100 * n)]) for n in range(8)]
+    columns = {"origin": AWKWARD, "destination": list("abcdefgh"), **counted(3.0 ** np.arange(8))}
+    return Product(metadata(kind="flows"), {"flows": gpd.GeoDataFrame(columns, geometry=lines, crs=CRS)})
+
+
+def rules():
+    table = pd.DataFrame({"antecedent": ["a", AWKWARD], "consequent": "b", "support": [0.2, 0.1], "confidence": 0.5})
+    return Product(metadata(kind="rules"), {"rules": table, "itemsets": table.iloc[:0][["antecedent", "support"]]})
+
+
+def records(key="masked"):
+    """Points with the kinds of column that users bring."""
+    columns = {
+        "fid": ["x", "x", None],
+        "geom": [1.5, np.nan, 0.1 + 0.2],
+        "Name": [AWKWARD, "", "c"],
+        "name": pd.Categorical(["b", None, "a"], categories=["b", "a", "unused"], ordered=True),
+        "id": pd.array([9007199254740993, None, -1], dtype="Int64"),
+        "count": np.array([1, 2, 3], dtype=np.uint8),
+        "adult": [True, False, True],
+        "asked": pd.array([True, None, False], dtype="boolean"),
+        "seen": pd.to_datetime(["2026-01-01 10:00", None, "2026-07-01 10:00"]).tz_localize("Europe/Paris"),
+        "local": pd.to_datetime(["2026-01-01 10:00", "2026-01-02 00:00", None]),
+        "born": pd.Series(pd.to_datetime(["1980-02-03", "1990-01-01", "2000-12-31"]).date),
+        'a "b" c': np.array([0.5, 0.25, 0.1], dtype=np.float32),
+    }
+    points = shapely.points([-122.4, -122.41, -122.43], [37.7, 37.72, 37.71])
+    facts = {"kind": "masked", "epsilon": None, "delta": None, "notice": "These records are only moved."}
+    frame = gpd.GeoDataFrame(columns, geometry=points, crs="EPSG:4326")
+    return Product(metadata(**(facts if key == "masked" else {"kind": "synthetic"})), {key: frame})
+
+
+def no_clusters():
+    product = grid()
+    return Product(product.metadata, {k: v if k == "cells" else v.iloc[:0] for k, v in product.layers.items()})
+
+
+def unknown_layer():
+    return Product(metadata(), {"cells": grid().layers["cells"].iloc[:0], "sites": flows().layers["flows"]})
+
+
+EVERY_KIND = {
+    "grid": grid,
+    "no clusters": no_clusters,
+    "days": lambda: sliced(time_start=days()),
+    "categories": lambda: sliced(hour=[7, 8], category=[AWKWARD, "other"]),
+    "zones": zones,
+    "flows": flows,
+    "rules": rules,
+    "masked": records,
+    "synthetic": lambda: records("points"),
+    "unknown layer": unknown_layer,
+}
