@@ -33,7 +33,7 @@ def build(path: Path, product: Product) -> None:
             name, table = table_name(metadata["name"], key), tables.flatten(key, frame)
             _write_layer(path, name, key, table, metadata)
             layouts[key] = table.layout
-            for style in styles.layer_styles(key, product):
+            for style in styles.for_layer(key, product):
                 style_rows.append(
                     {"f_table_catalog": "", "f_table_schema": "", "f_table_name": name}
                     | {"f_geometry_column": table.free_name("geom"), "styleName": style.name, "styleQML": style.qml}

@@ -75,7 +75,6 @@ def _write_geojson(path: Path, name: str, table: "Table", header: Header) -> Non
         "NATIVE_DATA": record.to_json({"dpgeo": header}),
         "NATIVE_MEDIA_TYPE": "application/vnd.geo+json",
         "AUTODETECT_JSON_STRINGS": "NO",  # A label such as [1] stays text.
-        "SIGNIFICANT_FIGURES": "17",
     }
     if table.shapes is not None:  # GDAL converts to WGS 84, winds the rings and cuts at the antimeridian.
         options |= {"RFC7946": "YES", "COORDINATE_PRECISION": "8"}

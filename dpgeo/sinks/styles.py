@@ -38,7 +38,7 @@ class _Entry:
     upper: float | None = None
 
 
-def layer_styles(key: str, product: Product) -> list[Style]:
+def for_layer(key: str, product: Product) -> list[Style]:
     """A layer's styles, the default first. A table without geometry has none."""
     frame, metadata, layer = product.layers[key], product.metadata, catalogue.layer(key)
     if not isinstance(frame, gpd.GeoDataFrame) or frame.active_geometry_name is None:
@@ -174,3 +174,7 @@ def _tip(key: str, frame: pd.DataFrame, metadata: Mapping[str, Any]) -> str:
         )
     footer = catalogue.guarantee(metadata) if lines else catalogue.abstract(key, metadata)
     return f'<div style="max-width: 24em">{"".join(lines)}<small>{qml.tip_text(footer)}</small></div>'
+
+
+def layer_styles(key: str, frame: pd.DataFrame, metadata: dict[str, Any]) -> list[Style]:
+    return for_layer(key, Product(metadata, {key: frame}))

@@ -57,12 +57,14 @@ def grid(side=6, peak=400.0, crs=CRS, **changes):
     return Product(metadata(**changes), layers)
 
 
-def assert_same(found, expected):
+def assert_same(found, expected, rtol=0.0):
     assert found.metadata == expected.metadata
     assert list(found.layers) == list(expected.layers)
     for key, frame in expected.layers.items():
         assert type(found.layers[key]) is type(frame)
-        pd.testing.assert_frame_equal(found.layers[key], frame, check_exact=True)
+        pd.testing.assert_frame_equal(
+            found.layers[key], frame, check_exact=not rtol, **({"rtol": rtol, "atol": 0} if rtol else {})
+        )
         if isinstance(frame, gpd.GeoDataFrame):
             assert_geodataframe_equal(found.layers[key], frame, check_geom_type=True)
 

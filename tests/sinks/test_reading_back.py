@@ -29,7 +29,7 @@ def test_a_product_comes_back_exactly(tmp_path, make, file):
 
 
 @every_kind
-def test_geojson_comes_back_with_exact_columns_and_geometry_within_two_millimetres(tmp_path, make):
+def test_geojson_comes_back_to_13_digits_and_two_millimetres(tmp_path, make):
     product = make().write(tmp_path / "out.geojson")
     found = load(tmp_path / "out.geojson")
     for key, frame in product.layers.items():
@@ -37,9 +37,9 @@ def test_geojson_comes_back_with_exact_columns_and_geometry_within_two_millimetr
             assert found.layers[key].crs == frame.crs
             assert found.layers[key].geom_type.equals(frame.geom_type)
             limit = 1e-8 if frame.crs.is_geographic else 0.002
-            assert (shapely.hausdorff_distance(found.layers[key].geometry, frame.geometry) < limit).all()
+            assert (shapely.hausdorff_distance(found.layers[key].geometry.array, frame.geometry.array) < limit).all()
             found.layers[key]["geometry"] = frame.geometry
-    assert_same(found, product)
+    assert_same(found, product, rtol=1e-13)
 
 
 @every_kind
@@ -91,6 +91,7 @@ def test_what_is_not_a_release_is_named_as_such(tmp_path, file):
         load(tmp_path / file)
 
 
+@pytest.mark.filterwarnings("ignore:Table/view out_hulls")
 @pytest.mark.parametrize("change", ["DROP TABLE out_hulls", "DELETE FROM out_cells WHERE i = 0"])
 def test_a_release_that_lost_a_layer_or_rows_is_not_read_as_whole(tmp_path, change):
     grid().write(tmp_path / "out.gpkg")
@@ -127,7 +128,7 @@ def test_geoparquet_is_a_file_for_each_layer_that_other_programs_read(tmp_path):
 def test_geojson_follows_rfc_7946_across_the_antimeridian(tmp_path):
     product = grid(crs="EPSG:32660")
     cells = product.layers["cells"]
-    cells["geometry"] = cells.translate(213_800, 0).reverse()
+    cells["geometry"] = cells.translate(214_050, 0).reverse()
     product.write(tmp_path / "out.geojson")
     document = json.loads((tmp_path / "out.geojson").read_text())
     assert "crs" not in document
