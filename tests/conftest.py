@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+pytest_plugins = ["tests.postgis.server"]
+
 ROOT = Path(__file__).resolve().parent.parent
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)

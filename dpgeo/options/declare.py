@@ -103,6 +103,12 @@ class Options:
         return [Option(each.name, *each.metadata["facts"]) for each in fields(cls)]
 
     @classmethod
+    def same(cls, name: str) -> Any:
+        """Declare a field of another class as this class declares it."""
+        found = cls.__dataclass_fields__[name]
+        return field(default=found.default, metadata=found.metadata)
+
+    @classmethod
     def build(cls, /, *positional: Any, **given: Any) -> Self:
         """Make the options from a user's call, naming any keyword that does not exist."""
         declared = cls.declared()
@@ -117,12 +123,16 @@ class Options:
 
 
 def takes(options: type[Declared]) -> Callable[[Callable[[Declared], Result]], Callable[..., Result]]:
-    """Turn a function of one Options object into a public function with those options as its keywords."""
+    """Turn a function of one Options object into a public function with those options as its keywords.
+
+    The object itself is still accepted, which is how the command line calls it.
+    """
 
     def decorate(function: Callable[[Declared], Result]) -> Callable[..., Result]:
         @wraps(function)
         def public(*positional: Any, **given: Any) -> Result:
-            return function(options.build(*positional, **given))
+            ready = len(positional) == 1 and not given and isinstance(positional[0], options)
+            return function(positional[0] if ready else options.build(*positional, **given))
 
         declared = sorted(options.declared(), key=lambda each: (not each.positional, each.advanced))
         kinds = inspect.Parameter.KEYWORD_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD

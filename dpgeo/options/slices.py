@@ -110,6 +110,14 @@ class ValueOptions(Options):
     def weighted(self) -> bool:
         return bool(self.weight) or self.dwell == "weight"
 
+    def describe_values(self) -> dict[str, Any]:
+        """These options' entries in a release's metadata."""
+        amount = self.value or self.weight or "minutes of dwell time"
+        facts: dict[str, Any] = {"counts": amount if self.weighted else self.count}
+        return (
+            facts | ({"value": amount} if self.valued else {}) | ({"bounds": list(self.bounds)} if self.bounds else {})
+        )
+
     def check(self) -> None:
         given = [f"--{name}" for name in ("value", "weight", "dwell") if getattr(self, name)]
         if len(given) + (self.count == "people") > 1:

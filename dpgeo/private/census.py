@@ -55,15 +55,15 @@ class Census:
         elif 2 * self.unusable.total() > self.rows:
             why, count = self.unusable.most_common(1)[0]
             problem = f"{count:,} of {self.rows:,} rows have {why}. Check the columns that were named."
-        elif self.swapped > self.kept:
+        elif 2 * self.swapped > self.rows or (self.swapped and not self.kept):
             problem = (
                 "Latitude and longitude look swapped: more points lie in the region with x and y exchanged. "
                 "Give the longitude as --x and the latitude as --y, and the region as west,south,east,north."
             )
         elif not self.kept:
-            what = next(what for what, count in reversed(self.outside.items()) if count)
-            hint = "Check it, and the CRS of the points (--source-crs)." if what == "the region" else "Check it."
-            problem = f"No point lies in {what}. {hint}"
+            what = " and ".join(what for what, count in self.outside.items() if count)
+            hint = ", and the CRS of the points (--source-crs)" if "the region" in what else ""
+            problem = f"No point lies in {what}. Check {what}{hint}."
         else:
             return
         raise InputError(f"{problem} Nothing was spent.")

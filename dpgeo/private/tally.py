@@ -10,12 +10,12 @@ between two bins of one block, which changes neither norm.
 """
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import numpy as np
 
-from dpgeo.arrays import Ints
+from dpgeo.arrays import Bools, Ints
 from dpgeo.measuring import RUNGS
 
 M = 1 << 30
@@ -54,6 +54,9 @@ class Rows:
     """From 0 to POINT. None where every row is one whole point."""
     value: Ints | None = None
     """From 0 to POINT: the part of the row that goes to the twin of its bin, in the second half of the sums."""
+
+    def where(self, keep: Bools) -> "Rows":
+        return Rows(**{name: column.compress(keep) for name, column in vars(self).items() if column is not None})
 
 
 def histogram_of(sizes: Ints) -> Sums:
@@ -132,3 +135,9 @@ def once_per_bin(chunks: Sequence[Rows], size: int) -> list[Rows]:
         return []
     person, bins = np.divmod(np.unique(_pairs(chunks, np.arange(size), size)), size)
     return [Rows(bins, person)]
+
+
+def renumbered(chunks: Sequence[Rows], bins: Bools) -> list[Rows]:
+    """The rows that lie in the chosen bins, which are numbered afresh from 0."""
+    numbers = np.cumsum(bins) - 1
+    return [replace(rows, bin=numbers[rows.bin]).where(bins[rows.bin]) for rows in chunks]

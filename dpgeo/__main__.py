@@ -1,0 +1,5 @@
+import sys
+
+from dpgeo.cli import main
+
+sys.exit(main())

@@ -1,0 +1,39 @@
+"""The command line. It exits with 0 on success, 2 on bad input or options, 3 when the budget refuses, and else 1."""
+
+import json
+import sys
+from collections.abc import Sequence
+
+from dpgeo.cli.command import all_commands
+from dpgeo.cli.parsing import parse
+from dpgeo.errors import DpgeoError
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    try:
+        given = parse(all_commands(), sys.argv[1:] if arguments is None else arguments)
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    from dpgeo.cli.terminal import showing_progress
+
+    command, as_json = given.pop("command"), given.pop("json")
+    try:
+        with showing_progress(given.pop("progress")):
+            outcome = command.run(command.options(**given))
+    except DpgeoError as error:
+        return _fail(str(error), error.exit_code)
+    except ModuleNotFoundError as error:
+        return _fail(f'This needs the Python package {error.name}: "{sys.executable}" -m pip install {error.name}')
+    except MemoryError:
+        return _fail("There is not enough memory. Use larger cells, fewer slices or a smaller region.")
+    except KeyboardInterrupt:
+        return _fail("Stopped. Nothing is half written; `dpgeo budget show` says whether the release was charged.")
+    print(outcome.text, file=sys.stderr if as_json else sys.stdout)
+    if as_json:
+        print(json.dumps(outcome.data, indent=2))
+    return int(outcome.exit_code)
+
+
+def _fail(message: str, code: int = 1) -> int:
+    print(f"dpgeo: {message}", file=sys.stderr)
+    return code

@@ -1,0 +1,94 @@
+"""dpgeo budget show, set and alias."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from dpgeo.cli.command import Command, Outcome
+from dpgeo.errors import InputError
+from dpgeo.options.budget import AliasOptions, BudgetOptions, SetBudgetOptions
+from dpgeo.options.source import SourceOptions
+
+if TYPE_CHECKING:
+    from dpgeo.ledger.balance import Balance
+    from dpgeo.ledger.book import Ledger
+
+
+def _open(options: BudgetOptions) -> tuple["Ledger", str | None]:
+    """The ledger, and the dataset that the options name. A file that has gone is found by its old path."""
+    from dpgeo.database import engine_for, is_database
+    from dpgeo.ledger.book import Ledger
+
+    source = options.source
+    in_database = is_database(source)
+    ledger = Ledger(options.ledger, engine_for(source) if in_database else None)
+    if options.dataset or source is None or (in_database and not options.table):
+        return ledger, options.dataset
+    if not in_database and not options.layer:
+        for name in (str(Path(source).expanduser().resolve()), source):
+            if ledger.balances(name):
+                return ledger, name
+    from dpgeo.sources import Wanted, open_source
+
+    opened = open_source(SourceOptions(source=source, layer=options.layer, table=options.table), Wanted(located=False))
+    opened.close()
+    if opened.dataset is None:
+        raise InputError(
+            "A view or a stream has no name in the ledger. Give the --dataset that it was published under."
+        )
+    return ledger, opened.dataset
+
+
+def _named(options: BudgetOptions) -> tuple["Ledger", str]:
+    ledger, dataset = _open(options)
+    if dataset is None:
+        raise InputError("Say which dataset: a file, a database with --table, or --dataset NAME.")
+    return ledger, dataset
+
+
+def _told(balances: list["Balance"]) -> Outcome:
+    lines = []
+    for balance in balances:
+        lines += [balance.dataset, *(f"  also called {alias}" for alias in balance.aliases)]
+        lines.append(f"  total {balance.total}; spent {balance.spent}; left {balance.left}")
+        lines += [f"  {each.date}  {each.cost}  {each.name}".rstrip() for each in balance.charges]
+    return Outcome("\n".join(lines), [balance.describe() for balance in balances])
+
+
+def _show(options: BudgetOptions) -> Outcome:
+    ledger, dataset = _open(options)
+    if balances := ledger.balances(dataset):
+        return _told(balances)
+    return Outcome(f"The ledger {ledger.label} has no record of {dataset or 'any dataset'}.", [])
+
+
+def _set(options: SetBudgetOptions) -> Outcome:
+    ledger, dataset = _named(options)
+    return _told([ledger.set_total(dataset, options.epsilon, options.delta)])
+
+
+def _alias(options: AliasOptions) -> Outcome:
+    from dpgeo.database import is_database
+
+    ledger, old = _named(options)
+    new = options.new
+    if is_database(options.source):
+        _, new = _named(replace(options, table=new, dataset=None))
+    elif Path(new).expanduser().exists() or Path(new).suffix:
+        _, new = _named(replace(options, source=new, dataset=None))
+    return _told([ledger.alias(old, new)])
+
+
+COMMANDS = [
+    Command("budget show", "Show what each dataset has spent and has left.", BudgetOptions, _show),
+    Command(
+        "budget set", "Set a dataset's total budget.", SetBudgetOptions, _set, "dpgeo budget set trips.csv --epsilon 4"
+    ),
+    Command(
+        "budget alias",
+        "Tie a moved or copied dataset to its history.",
+        AliasOptions,
+        _alias,
+        "dpgeo budget alias old/trips.csv new/trips.csv",
+    ),
+]

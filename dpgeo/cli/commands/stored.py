@@ -1,0 +1,65 @@
+"""dpgeo export and recluster: commands that start from a finished release, and so cost nothing."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from dpgeo.cli.command import Command, Outcome, written
+from dpgeo.errors import InputError
+from dpgeo.options.clusters import ClusterOptions
+from dpgeo.options.destination import DestinationOptions
+from dpgeo.options.stored import ExportOptions, ReclusterOptions, picked
+
+if TYPE_CHECKING:
+    from dpgeo.product import Product
+    from dpgeo.release import Release
+
+
+def _read(options: ExportOptions) -> "Release":
+    from dpgeo.release import read
+
+    return read(options.release, options.name, schema=options.from_schema or "dpgeo")
+
+
+def _write(product: "Product", options: ExportOptions) -> Outcome:
+    options = replace(options, name=options.new_name or product.metadata.get("name") or options.name)
+    product.write(**picked(options, DestinationOptions))
+    sizes = ", ".join(f"{key} ({len(layer):,})" for key, layer in product.layers.items())
+    return written(product, options, f"Layers   {sizes}\nBudget   Nothing was spent.")
+
+
+def _in_place(options: ExportOptions) -> ExportOptions:
+    """Without --to, a changed release goes back where it came from."""
+    if options.to is not None:
+        return options
+    if not (options.overwrite or options.new_name):
+        raise InputError("Say where the result goes: --overwrite to replace the release, --new-name NAME, or --to.")
+    return replace(options, to=options.release, schema=options.from_schema or "dpgeo")
+
+
+def _export(options: ExportOptions) -> Outcome:
+    from dpgeo.sinks import load
+
+    return _write(load(options.release, options.name, options.from_schema or "dpgeo"), options)
+
+
+def _recluster(options: ReclusterOptions) -> Outcome:
+    target = _in_place(options)
+    return _write(_read(options).recluster(**picked(options, ClusterOptions)), target)
+
+
+COMMANDS = [
+    Command(
+        "export",
+        "Copy a release to another file, a database or a web map, for free.",
+        ExportOptions,
+        _export,
+        "dpgeo export trips.gpkg --name pickups --to postgresql:///portal",
+    ),
+    Command(
+        "recluster",
+        "Find a release's clusters again with other settings, for free.",
+        ReclusterOptions,
+        _recluster,
+        "dpgeo recluster trips.gpkg --threshold 50 --overwrite",
+    ),
+]

@@ -1,0 +1,79 @@
+"""The command line's grammar, built from the declared options. Values stay text: the options read them."""
+
+import argparse
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from dpgeo import __version__
+from dpgeo.cli.command import Command
+from dpgeo.options.declare import Option
+
+_FIRST = ("demo", "plan", "publish")
+_PLACEHOLDERS = {"column": "COLUMN", "columns": "A,B", "list": "A,B", "integer": "N", "number": "NUMBER", "crs": "CRS"}
+
+
+def _add(group: Any, option: Option) -> None:
+    text = option.help.replace("%", "%%")
+    if option.positional:
+        group.add_argument(option.name, nargs="?", metavar=option.flag, help=text)
+    elif option.kind == "flag" and option.default:
+        group.add_argument(option.flag, dest=option.name, action=argparse.BooleanOptionalAction, help=text)
+    elif option.kind == "flag":
+        group.add_argument(option.flag, dest=option.name, action="store_true", help=text)
+    else:
+        if option.default is not None and "Default" not in text:
+            text += f" Default: {option.default}."
+        placeholder = "|".join(option.choices) or _PLACEHOLDERS.get(option.kind)
+        group.add_argument(option.flag, dest=option.name, metavar=placeholder, help=text)
+        if option.kind == "ledger":
+            group.add_argument(
+                "--no-ledger", dest=option.name, action="store_false", default=None, help="Keep no record."
+            )
+
+
+def _describe(parser: argparse.ArgumentParser, command: Command) -> None:
+    declared = command.options.declared()
+    groups = parser.add_argument_group("main options"), parser.add_argument_group("more options")
+    for option in declared:
+        _add(groups[option.advanced and not option.required], option)
+    groups[1].add_argument("--json", action="store_true", help="Print the result as JSON, and the summary on stderr.")
+    groups[1].add_argument("--progress", action="store_true", help="Print progress on stderr as lines for a program.")
+    groups[1].add_argument("-h", "--help", action="help", help="Show this help.")
+    parser.usage = " ".join(["%(prog)s", *(each.flag for each in declared if each.positional), "[options]"])
+    parser.description = command.summary + (f"\n\nexample:\n  {command.example}" if command.example else "")
+    parser.set_defaults(command=command)
+
+
+def parse(commands: Sequence[Command], arguments: Sequence[str]) -> dict[str, Any]:
+    root = argparse.ArgumentParser(
+        "dpgeo",
+        description="Publish where people are without exposing anyone.",
+        epilog="Start with `dpgeo demo`. `dpgeo COMMAND --help` lists a command's options.",
+    )
+    root.add_argument("--version", action="version", version=f"dpgeo {__version__}")
+    groups = {"": root.add_subparsers(title="commands", metavar="COMMAND", required=True)}
+    for command in sorted(commands, key=lambda each: (*_FIRST, each.name).index(each.name)):
+        group, _, word = command.name.rpartition(" ")
+        if group not in groups:
+            words = ", ".join(each.name.split()[1] for each in commands if each.name.startswith(f"{group} "))
+            inner = groups[""].add_parser(group, help=f"{command.summary.rstrip('.')}, and more: {words}.")
+            groups[group] = inner.add_subparsers(title="commands", metavar="COMMAND", required=True)
+        layout = argparse.RawDescriptionHelpFormatter
+        parser = groups[group].add_parser(
+            word, help=command.summary, add_help=False, allow_abbrev=False, formatter_class=layout
+        )
+        if " ".join(arguments[: command.name.count(" ") + 1]) == command.name:
+            _describe(parser, command)
+    return vars(root.parse_args(_with_negatives_attached(arguments) or ["--help"]))
+
+
+def _with_negatives_attached(arguments: Sequence[str]) -> list[str]:
+    """argparse would take the western edge in `--region -122.5,37.6,...` for a flag."""
+    joined: list[str] = []
+    for argument in arguments:
+        if joined and re.fullmatch(r"--[\w-]+", joined[-1]) and re.match(r"-\.?\d", argument):
+            joined[-1] += f"={argument}"
+        else:
+            joined.append(argument)
+    return joined

@@ -1,0 +1,44 @@
+"""What a cap took from the counts, and how to put it back."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from dpgeo.arrays import Floats
+from dpgeo.estimate.result import Estimate
+from dpgeo.measuring import RUNGS
+
+
+@dataclass(frozen=True)
+class Capping:
+    """The effect of one cap, as far as noisy histograms tell."""
+
+    cap: int = 1
+    kept: float | None = None
+    """The total weight, in points."""
+    factor: float = 1.0
+    """Points per unit of weight."""
+    doubt: float = 0.0
+    """The relative margin of `factor`, at 95%."""
+    lump: float = 0.0
+    """The sum over people of (their rescaled weight - their points) squared, per point."""
+
+    @classmethod
+    def of(cls, cap: int, histograms: Floats, points: Floats = RUNGS * 1.0, sizes: Floats = RUNGS * 1.0) -> Self:
+        """`points` and `sizes` are those of a person on each rung. They differ where size is an L2 norm."""
+        weights = points * np.minimum(cap / sizes, 1)
+        kept, total = histograms @ weights + 1e-9, histograms @ points + 1e-9
+        low, middle, high = np.quantile(total / kept, [0.025, 0.5, 0.975])
+        factor = min(middle, 2 * low)  # Rescale only as far as the evidence reaches.
+        lump = np.median(histograms @ (weights * factor - points) ** 2 / total)
+        doubt = min(max(high / factor - 1, 1 - low / factor), 1)
+        return cls(cap, float(np.median(kept)), float(factor), float(doubt), float(lump))
+
+    def restore(self, capped: Estimate) -> Estimate:
+        """From weights to points. Nobody weighs more than their points, so the lower bound on weight always holds."""
+        count, low, high = (each * self.factor for each in (capped.count, capped.low, capped.high))
+        uneven = np.minimum(np.sqrt(0.2 * self.lump * np.maximum(count, 0)), 3 * np.maximum(count, 0))
+        extra = (self.doubt * count) ** 2 + uneven**2
+        low = np.maximum(count - np.sqrt((count - low) ** 2 + extra), capped.low)
+        return Estimate(count, low, count + np.sqrt((high - count) ** 2 + extra), capped.level)

@@ -1,0 +1,101 @@
+"""The bins of a release: each place in each slice. All of it is public, and fixed before any point is read."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dpgeo.arrays import Bools, Floats
+from dpgeo.errors import InputError
+from dpgeo.lattice.cells import Grid
+from dpgeo.lattice.cover import lay_grid
+from dpgeo.options.grid import GridOptions
+from dpgeo.options.places import PlaceOptions
+from dpgeo.options.publish import PublishOptions
+from dpgeo.release import read
+from dpgeo.slicing import Slices
+
+if TYPE_CHECKING:
+    from dpgeo.lattice.zones import Zones
+
+MOST_ROWS = 20_000_000
+
+
+def grid_of(options: GridOptions, database: Any = None) -> Grid:
+    return lay_grid(options, database) if options.like is None else read(options.like, options.like_name).grid
+
+
+def places_of(options: PlaceOptions, database: Any = None) -> "Grid | Zones":
+    if not options.zoned:
+        return grid_of(options, database)
+    from dpgeo.lattice.zones import read_zones
+
+    return read_zones(
+        options.zones, options.zone_label, options.zones_layer, options.zones_table, database, options.crs
+    )
+
+
+def locator_of(places: "Grid | Zones", source_crs: Any) -> Any:
+    """A function from x and y to each point's place, or -1."""
+    if isinstance(places, Grid):
+        from dpgeo.lattice.locate import Locator
+
+        return Locator(places, source_crs)
+    from dpgeo.lattice.zones import ZoneLocator
+
+    return ZoneLocator(places, source_crs)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """A bin's number is slice * len(places) + place."""
+
+    places: "Grid | Zones"
+    slices: Slices
+    prior: Floats | None = None
+    sensitive: Bools | None = None
+    """The cells that overlap a sensitive area."""
+
+    @property
+    def bins(self) -> int:
+        return len(self.places) * len(self.slices)
+
+    def parts(self) -> "list[tuple[Bools | None, Layout]]":
+        """The separate datasets, each with the cells that it takes: everything, or the rest and the sensitive areas."""
+        grid = self.places
+        if self.sensitive is None or not isinstance(grid, Grid):
+            return [(None, self)]
+
+        def within(cells: Bools) -> Layout:
+            part = Grid(grid.shape, grid.cell, grid.crs, grid.i[cells], grid.j[cells])
+            return Layout(part, self.slices, None if self.prior is None else self.prior[cells])
+
+        return [(cells, within(cells)) for cells in (~self.sensitive, self.sensitive)]
+
+
+def lay_out(options: PublishOptions, database: Any = None, source_files: tuple[Any, ...] = ()) -> Layout:
+    slices = Slices(options, options.timezone)
+    places = places_of(options, database)
+    if len(places) * len(slices) > MOST_ROWS:
+        raise InputError(
+            f"{len(places):,} places in {len(slices):,} slices would be more than the limit of {MOST_ROWS:,} rows. "
+            "Use larger cells or fewer slices."
+        )
+    prior = sensitive = None
+    if isinstance(places, Grid) and options.prior is not None:
+        from dpgeo.priors import read_prior
+
+        prior = read_prior(options, places, source_files)
+    if isinstance(places, Grid) and options.sensitive is not None:
+        sensitive = _overlapping(places, options.sensitive)
+    return Layout(places, slices, prior, sensitive)
+
+
+def _overlapping(grid: Grid, polygons: Any) -> Bools:
+    cover = lay_grid(GridOptions(region=polygons, cell=grid.cell, shape=grid.shape, crs=grid.crs))
+    cells = np.isin(np.arange(len(grid)), grid.find(cover.i, cover.j))
+    if not cells.any():
+        raise InputError("No sensitive area lies in the region. Check --sensitive and its CRS.")
+    if cells.all():
+        raise InputError("The sensitive areas cover every cell. Leave them out, and give the smaller --epsilon.")
+    return cells

@@ -1,0 +1,149 @@
+"""Maps in several parts: slices of time, categories, or the two ends of a value.
+
+One part alone is too thin to show where things are. So the parts are first measured together, finely, and then apart,
+in blocks large enough to bear it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dpgeo.arrays import Bools, Floats, Ints
+from dpgeo.estimate.parts import Division, divide, non_negative, sum_by
+from dpgeo.estimate.result import Estimate
+from dpgeo.lattice.cells import Grid
+from dpgeo.measuring import WHOLE, Meter, Noise
+from dpgeo.methods.adaptive import adaptive
+from dpgeo.methods.flat import flat
+
+TOGETHER = 0.55
+"""The part of the budget for the map of all parts together."""
+SPLIT_ABOVE = 6
+"""A block is split while its count per part exceeds this many deviations of the noise."""
+_SPARE = 32  # shares kept back, since a small request is rounded up to one
+
+
+class _Together:
+    """A Meter whose bins are whole cells, and whose whole budget is a part of another's."""
+
+    def __init__(self, meter: Meter, cells: int) -> None:
+        self._meter, self.size = meter, cells
+        self.blocks = None if meter.blocks is None else meter.blocks[:cells]
+
+    def _scaled(self, shares: Ints | int) -> Ints:
+        return np.asarray(np.maximum(np.asarray(shares, np.int64) * int(TOGETHER * WHOLE) // WHOLE, 1))
+
+    def noise(self, shares: Ints | int) -> Noise:
+        return self._meter.noise(self._scaled(shares))
+
+    def measure(self, groups: Ints, shares: Ints) -> Floats:
+        return self._meter.measure(np.tile(groups, self._meter.size // self.size), self._scaled(shares))
+
+
+@dataclass
+class _Level:
+    """The nodes of one level of the quadtree that are measured, or that lie above measured ones."""
+
+    parent: Ints
+    """A place among the split nodes of the level above."""
+    split: Bools
+    height: int
+
+
+def _descend(grid: Grid, count: Floats, least: float, blocks: Ints | None) -> tuple[list[_Level], Ints]:
+    """The levels from the root down, and each cell's leaf. Leaves are numbered level by level."""
+    i, j, cells = grid.i - grid.i.min(), grid.j - grid.j.min(), np.arange(len(grid))
+    levels, leaf, leaves = [], np.empty(len(grid), np.int64), 0
+    parent = np.zeros(len(grid), np.int64)
+    for height in range(int(max(i.max(), j.max())).bit_length(), -1, -1):
+        keys = 4 * parent + 2 * (i[cells] >> height & 1) + (j[cells] >> height & 1)
+        present = np.bincount(keys) > 0
+        node = (present.cumsum() - 1)[keys]
+        split = np.bincount(node, count[cells]) > least
+        if blocks is not None:
+            home = np.empty(len(split), blocks.dtype)
+            home[node] = blocks[cells]
+            split[node[home[node] != blocks[cells]]] = True
+        split &= height > 0
+        levels.append(_Level(np.flatnonzero(present) // 4, split, height))
+        leaf[cells] = leaves + (~split).cumsum()[node] - 1
+        leaves += np.count_nonzero(~split)
+        cells, parent = cells[split[node]], (split.cumsum() - 1)[node[split[node]]]
+        if not len(cells):
+            break
+    return levels, leaf
+
+
+def _divide_leaves(levels: list[_Level], measured: Floats, noise: float, totals: Floats) -> Division:
+    """Add the leaves up the tree, and pass shares down it."""
+    rows = np.column_stack([measured, np.full(len(totals), noise), totals])
+    own = np.split(rows, np.cumsum([np.count_nonzero(~level.split) for level in levels])[:-1])
+    sums: list[Floats] = []
+    for depth in range(len(levels) - 1, -1, -1):
+        level = levels[depth]
+        here = np.empty((len(level.split), rows.shape[1]))
+        here[~level.split] = own[depth]
+        if level.split.any():
+            here[level.split] = sum_by(levels[depth + 1].parent, sums[0])
+        sums.insert(0, here)
+    around, found = np.full((1, measured.shape[1]), 1 / measured.shape[1]), []
+    for level, here in zip(levels, sums, strict=True):
+        division = divide(here[:, :-2], here[:, -2], here[:, -1], around[level.parent])
+        around = division.share[level.split]
+        found.append((division, ~level.split))
+    typical = max(found, key=lambda each: each[1].sum())[0]
+    share, variance = (
+        np.concatenate([vars(each)[name][leaf] for each, leaf in found]) for name in ("share", "variance")
+    )
+    return Division(share, variance, typical.lump, typical.spread)
+
+
+def _values(share: Floats, twins: int) -> tuple[Floats, Floats]:
+    """From (places, twins * slices) to each slice's share and the part of it in the last twin, as (slices, places)."""
+    by_twin = share.T.reshape(twins, -1, len(share))
+    whole = by_twin.sum(axis=0)
+    return whole, by_twin[-1] / whole
+
+
+def sliced(meter: Meter, grid: Grid, twins: int, total: float | None, prior: Floats | None) -> tuple[Estimate, Floats]:
+    """The count in each slice and cell, and the part of it that lies in the last twin."""
+    cells, parts = len(grid), meter.size // len(grid)
+    whole = adaptive(_Together(meter, cells), grid, total, prior)
+    shares = WHOLE - int(TOGETHER * WHOLE) - _SPARE
+    noise = float(meter.noise(shares).variance)
+    least = SPLIT_ABOVE * noise**0.5 * parts * twins**2
+    levels, leaf = _descend(grid, whole.count, least, None if meter.blocks is None else meter.blocks[:cells])
+    leaves = int(leaf.max()) + 1
+    groups = (leaf + leaves * np.arange(parts)[:, None]).ravel()
+    measured = meter.measure(groups, np.full(leaves * parts, shares)).reshape(parts, leaves).T
+
+    before = np.bincount(leaf, whole.count) + 1e-12
+    doubt = np.minimum(np.bincount(leaf, ((whole.high - whole.low) / 4) ** 2), 4 * noise * np.bincount(leaf) ** 0.5)
+    totals = np.maximum(before + (measured.sum(axis=1) - before) * doubt / (doubt + parts * noise), 0)
+    division = _divide_leaves(levels, measured, noise, totals)
+    share, upper = _values(division.share, twins)
+    variance = division.variance.T.reshape(twins, -1, leaves).sum(axis=0)
+
+    within = (whole.count + 1e-12 / np.bincount(leaf)[leaf]) / before[leaf]
+    cell_total = within * totals[leaf]
+    share = share[:, leaf]
+    count, low, high = share * cell_total, share * whole.low, share * whole.high
+    margin = 4 * variance[:, leaf] * within**2
+    if parts > twins:  # Inside a block, a cell's slices need not follow the block's.
+        lump = max(division.lump, 1)
+        margin += 5 * (1 - within) * (1 - share) * (lump * high + (max(division.spread, 0.1) * high) ** 2 + lump / 4)
+    low = np.maximum(count - np.sqrt(np.maximum(count - low, 0) ** 2 + margin), 0)
+    high = np.maximum(np.minimum(np.maximum(high, count) + np.sqrt(margin), whole.high), count)
+    level = np.tile(whole.level, len(share))
+    return Estimate(count.ravel(), low.ravel(), high.ravel(), level), upper[:, leaf].ravel()
+
+
+def zoned(meter: Meter, zones: int, twins: int) -> tuple[Estimate, Floats]:
+    """The same for zones, which are few and large enough to be measured directly."""
+    raw, answers = flat(meter, twins)
+    measured = answers.reshape(-1, zones).T
+    totals = non_negative(measured.sum(axis=1))
+    levels = [_Level(np.zeros(1, int), np.ones(1, bool), 1), _Level(np.zeros(zones, int), np.zeros(zones, bool), 0)]
+    share, upper = _values(_divide_leaves(levels, measured, float(meter.noise(WHOLE).variance), totals).share, twins)
+    count = (share * totals).ravel()
+    return Estimate(count, raw.low.clip(0, count), np.maximum(raw.high, count), raw.level), upper.ravel()

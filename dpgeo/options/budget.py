@@ -1,0 +1,50 @@
+"""The options of `dpgeo budget`."""
+
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any
+
+from dpgeo.errors import InputError
+from dpgeo.options.declare import option
+from dpgeo.options.privacy import LedgerOptions, total_value
+from dpgeo.options.source import SourceOptions
+
+
+@dataclass(kw_only=True)
+class BudgetOptions(LedgerOptions):
+    source: Any = option(
+        "Points", "The file or postgresql:// URL of the points.", kind="source", positional=True, advanced=False
+    )
+    layer: str | None = SourceOptions.same("layer")
+    table: str | None = SourceOptions.same("table")
+
+    def check(self) -> None:
+        if self.ledger is False:
+            raise InputError("A budget lives in a ledger. Leave out --no-ledger.")
+
+
+@dataclass(kw_only=True)
+class SetBudgetOptions(BudgetOptions):
+    epsilon: Decimal | None = option(
+        "Total epsilon",
+        "What all releases of the dataset may cost together, those already made included.",
+        kind="number",
+        parse=total_value,
+        advanced=False,
+    )
+    delta: Decimal | None = option("Total delta", "The same for delta.", parse=total_value)
+
+    def check(self) -> None:
+        if self.epsilon is None and self.delta is None:
+            raise InputError("Give the new total: --epsilon, --delta or both.")
+
+
+@dataclass(kw_only=True)
+class AliasOptions(BudgetOptions):
+    new: str = option(
+        "New name",
+        "Where the same people are now: a file, a table of the same database, or a dataset's name.",
+        required=True,
+        positional=True,
+        advanced=False,
+    )

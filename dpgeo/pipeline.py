@@ -1,0 +1,50 @@
+"""The whole job: points in, a private release out."""
+
+from typing import TYPE_CHECKING, Any
+
+from dpgeo import progress
+from dpgeo.intake import gather, wanted_by
+from dpgeo.job import Job
+from dpgeo.lattice.cells import Grid
+from dpgeo.layers import block_layer, main_layer, with_clusters
+from dpgeo.layout import Layout, grid_of, lay_out
+from dpgeo.options.declare import takes
+from dpgeo.options.grid import GridOptions
+from dpgeo.options.publish import PublishOptions
+from dpgeo.release import Release
+from dpgeo.survey import Survey, survey
+
+if TYPE_CHECKING:
+    import geopandas as gpd
+
+
+@takes(PublishOptions)
+def publish(options: PublishOptions) -> Release:
+    """Count points under differential privacy, charge the ledger, and write the release if `to` is given."""
+    with Job(options, wanted_by(options), options.delta) as job:
+        layout = lay_out(options, job.source.engine, job.source.files)
+        tallies, census = gather(job.source, layout, options)
+        account = job.charge(census)
+        found = survey(tallies, account, layout, options)
+    return job.deliver(assemble(found, layout, options, job.metadata("zones" if options.zoned else "grid")))
+
+
+def assemble(found: Survey, layout: Layout, options: PublishOptions, metadata: dict[str, Any]) -> Release:
+    """Noisy estimates and public geometry, as a release."""
+    progress.report("Finding clusters")
+    places = layout.places
+    metadata = metadata | found.facts | layout.slices.describe() | options.describe_values()
+    metadata |= {"method": options.method, "interval_level": 0.95, "total": float(found.estimate.count.sum())}
+    metadata |= places.describe() if isinstance(places, Grid) else {"crs": places.crs.to_string()}
+    counts = main_layer(places.frame(), layout.slices.labels, found.estimate, found.sums, metadata)
+    if not isinstance(places, Grid):
+        return Release(metadata, {"zones": counts})
+    layers, facts = with_clusters(counts, places, metadata, options)
+    if options.blocks:
+        layers["blocks"] = block_layer(counts, places, metadata)
+    return Release(metadata | facts, layers)
+
+
+def grid(region: Any = None, cell: Any = None, **options: Any) -> "gpd.GeoDataFrame":
+    """The bare grid over a region, with columns i and j. The options are `publish`'s: shape, crs, like."""
+    return grid_of(GridOptions.build(region=region, cell=cell, **options)).frame()
