@@ -22,6 +22,8 @@ class Chance:
     noise: float = 0.0
     """The `Noise.scale` of one measurement that spends all that a cell may, times any rescaling."""
     gaussian: bool = False
+    sensitive: "Chance | None" = None
+    """The same for sensitive areas, which have a budget and a cap of their own."""
 
     def stands_out(self, count: Floats, expected: Floats, draws: Floats, cells: int) -> Bools:
         """Which patches, on a map of so many cells, hold too far above their expected count for it to be luck.

@@ -15,6 +15,8 @@ SCATTER = 1.3
 """It also lies this many deviations above the ground, which leaves too few chance cells for them to join up."""
 RIM = 0.25
 """The share of a cell on the grid's rim that is taken to lie in the region. Too low a guess only raises the ground."""
+USUAL_WIDTH = 7
+"""A 95% interval is about 6 times as wide as the scale of its Laplace noise."""
 ROUNDS = 6
 
 
@@ -34,7 +36,12 @@ def standing_out(grid: Grid, estimate: Estimate, chance: Chance, patches: Patche
     """The patches that chance would not make where each cell expects the count `ground`."""
     expected = patches.sizes * max(ground, chance.person / len(grid))
     noise_draws = np.maximum(patches.total(draws(estimate, patches.cells)), 1)
-    sure = chance.stands_out(patches.total(estimate.count[patches.cells]), expected, noise_draws, len(grid))
+    evidence = patches.total(estimate.count[patches.cells]), expected, noise_draws, len(grid)
+    sure = chance.stands_out(*evidence)
+    if chance.sensitive:
+        # A release does not say which cells are sensitive, but their intervals are wider than the usual noise's.
+        widest = patches.greatest(estimate.high[patches.cells] - estimate.low[patches.cells])
+        sure &= (widest < USUAL_WIDTH * chance.noise) | chance.sensitive.stands_out(*evidence)
     return patches.only(np.flatnonzero(sure))
 
 

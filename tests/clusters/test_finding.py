@@ -5,6 +5,7 @@ import shapely
 
 from dpgeo.clusters import Chance
 from dpgeo.errors import InputError
+from dpgeo.estimate.result import Estimate
 from dpgeo.options.clusters import ClusterOptions
 from tests.clusters.maps import block, cluster, covering, exactly, released
 
@@ -87,6 +88,14 @@ def test_a_spike_must_clear_the_noise(gaussian):
     count[9, 9] = 100
     assert cluster(block(30, 30), exactly(count), Chance(1, 4, gaussian)).labels.any()
     assert not cluster(block(30, 30), exactly(count), Chance(1, 30, gaussian)).labels.any()
+
+
+def test_a_spike_in_a_sensitive_area_must_clear_the_greater_noise_there():
+    count, margin = np.zeros(900), np.full(900, 3.0)
+    count[[100, 500, 700]], margin[[500, 700]] = (50, 50, 400), 60
+    estimate = Estimate(count, count - margin, count + margin, np.zeros(900, int))
+    labels = cluster(block(30, 30), estimate, Chance(1, 1, sensitive=Chance(1, 20)), threshold=9).labels
+    assert np.flatnonzero(labels).tolist() == [100, 700]
 
 
 @pytest.mark.parametrize("method", ["flat", "adaptive"])
