@@ -22,6 +22,8 @@ class Layout:
     delimiter: str
     newline: bytes
     width: int
+    spaced: bool = False
+    """Whether a space follows each delimiter, so that a quote after that space opens a value."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ def blocks(read: Callable[[int], bytes], pending: bytes, line: int, layout: Layo
         fresh = read(min(BLOCK_BYTES, max(ROW_BYTES - len(pending), 1)))
         more = bool(fresh)
         data = pending + (fresh or layout.newline)
+        if layout.spaced:
+            data = data.replace(f'{layout.delimiter} "'.encode(), f'{layout.delimiter}"'.encode())
         end = data.rfind(layout.newline) + 1
         if b'"' in data:
             end, still_open = _whole_rows(data, end, line, layout)

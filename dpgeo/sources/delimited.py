@@ -70,7 +70,9 @@ class _Text:
                 reader = _reader(following, delimiter, skipinitialspace=True)
                 cells: list[str] = next(reader, [])
                 used = lines[: number + reader.line_num]
-                yield cells, (Layout(delimiter, used[-1][-1:], len(cells)), sum(map(len, used)), len(used) + 1)
+                spaced = 0 < text.count(delimiter + " ") == text.count(delimiter)
+                layout = Layout(delimiter, used[-1][-1:], len(cells), spaced)
+                yield cells, (layout, sum(map(len, used)), len(used) + 1)
 
 
 def _reader(lines: Any, delimiter: str, **dialect: Any) -> Any:

@@ -42,11 +42,25 @@ def _numbers(values: pa.Array, name: str, decimal: str | None, degrees: bool) ->
     doubtful = decimal == "comma" or (decimal == "either" and _may_group(text))
     if (degrees or not doubtful) and (numbers := _cast(text)) is not None:
         return numbers
-    if degrees and (numbers := _cast(_commas_to_points(text))) is not None:
+    if degrees and (numbers := _cast(text := _commas_to_points(text))) is not None:
         return numbers
-    text = pc.replace_substring(text, "\N{MINUS SIGN}", "-")
-    text = _signed_degrees(text) if degrees else _ungrouped(text, name, decimal)
-    return keep(text, pc.match_substring_regex(text, _PLAIN_NUMBER)).cast(pa.float64())
+    # Only the values that need it go through the slow rewriting.
+    simple = pc.match_substring_regex(text, _PLAIN_NUMBER)
+    if not degrees:
+        simple = pc.and_not(simple, pc.match_substring_regex(text, _EITHER.format(r"\.")))
+    odd = pc.invert(simple.fill_null(True))
+    rest = _with_plain_signs(text.filter(odd))
+    rest = _signed_degrees(rest) if degrees else _ungrouped(rest, name, decimal)
+    rest = keep(rest, pc.match_substring_regex(rest, _PLAIN_NUMBER)).cast(pa.float64())
+    return pc.replace_with_mask(keep(text, simple).cast(pa.float64()), odd, rest)
+
+
+def _with_plain_signs(text: pa.Array) -> pa.Array:
+    """Rewrite (5), 5- and the typographer's and East Asian forms of -5 in ASCII."""
+    wide = pc.match_substring_regex(text, r"[\x{ff0b}-\x{ff19}]")
+    text = pc.if_else(wide, pc.utf8_normalize(text, "NFKC"), text)
+    text = pc.replace_substring_regex(text, r"^[\x{2212}\x{2013}]", "-")
+    return pc.replace_substring_regex(text, r"^\((.*\d.*)\)$|^(.*\d)-$", r"-\1\2")
 
 
 def _may_group(text: pa.Array) -> bool:
@@ -83,7 +97,6 @@ def _signed_degrees(text: pa.Array) -> pa.Array:
 
 def _ungrouped(text: pa.Array, name: str, decimal: str | None) -> pa.Array:
     """Rewrite 1.234,5 and $1,234.5 as 1234.5, and refuse what could be read two ways."""
-    text = pc.replace_substring_regex(text, r"^\((.*\d.*)\)$", r"-\1")
     text = pc.replace_substring_regex(text, r"^([+-]?)\p{Sc}[\s\p{Zs}]*|[\s\p{Zs}]*\p{Sc}$", r"\1")
     text = pc.replace_substring_regex(text, r"[\p{Zs}'\x{2019}](\d{3})", r"\1")
     by_commas = pc.match_substring_regex(text, _GROUPED.format(",", r"\."))

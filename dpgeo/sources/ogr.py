@@ -134,7 +134,7 @@ class OgrTable(Table):
         names = selection.names or self.schema.names[:1]
         stored = {name for name, kind in selection.columns.values() if kind == "stored"} - {selection.person}
         guessed = [name for name in names if self._driver in _UNTYPED and name in self._types and name not in stored]
-        can_override = self._driver == "GeoJSON" and pyogrio.__gdal_version__ >= (3, 11)
+        can_override = self._driver == "GeoJSON" and self.only_layer and pyogrio.__gdal_version__ >= (3, 11)
         count = 0
         with self._reader(names, guessed if can_override else []) as reader:
             while True:

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from dpgeo.arrays import Bools, Ints
 from dpgeo.errors import InputError
 from dpgeo.sources.numbers import as_number
-from dpgeo.sources.values import as_text, keep, plain
+from dpgeo.sources.values import as_text, first_where, keep, plain
 
 LOCAL, UTC = pa.timestamp("us"), pa.timestamp("us", "UTC")
 SECOND = 10**6
@@ -93,6 +93,11 @@ def _by_pattern(text: pa.Array, pattern: str, timezone: str | None) -> pa.Array:
 
 
 def _spelled_out(text: pa.Array, name: str, timezone: str | None, date_format: str | None) -> pa.Array:
+    if serial := first_where(text, pc.match_substring_regex(text, r"^[1-6]\d{4}([.,]\d+)?$")):
+        raise InputError(
+            f"The column {name!r} holds {serial}, which is not a date. "
+            "If it is a spreadsheet's count of days, give --date-format excel."
+        )
     lower = pc.utf8_lower(pc.replace_substring(text, "\N{NARROW NO-BREAK SPACE}", " "))
     result = pa.nulls(len(text), UTC)
     for date in _DATES:

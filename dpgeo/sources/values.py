@@ -1,5 +1,7 @@
 """Turn a stored column into text or ids. Each value is read by itself, whatever its neighbours hold."""
 
+import unicodedata
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -53,8 +55,20 @@ def _trimmed(text: pa.Array) -> pa.Array:
         first, last = data.take(offsets[:-1], mode="clip"), data.take(offsets[1:] - 1, mode="clip")
         if not (_printable(first) and _printable(last)):
             text = pc.utf8_trim(text, _SPACES)
-            offsets, _ = raw_bytes(text)
+        if data[offsets[0] : offsets[-1]].max(initial=0) > 127:
+            text = _composed(text)
+        offsets, _ = raw_bytes(text)
     return text if np.diff(offsets).all() else keep(text, pc.not_equal(text, ""))
+
+
+def _composed(text: pa.Array) -> pa.Array:
+    """Unicode's composed form, so that an é from a Mac is the é that the user types."""
+    apart = pc.match_substring_regex(text, r"[\pM\x{1160}-\x{11ff}]").fill_null(False)
+    if not pc.any(apart).as_py():
+        return text
+    coded = text.filter(apart).dictionary_encode()
+    composed = pa.array([unicodedata.normalize("NFC", each) for each in coded.dictionary.to_pylist()])
+    return pc.replace_with_mask(text, apart, composed.take(coded.indices))
 
 
 def _printable(data: NDArray[np.uint8]) -> bool:
@@ -114,6 +128,8 @@ def _spelled(values: pa.Array, name: str) -> pa.Array:
 
 def as_text(values: pa.Array, name: str) -> pa.Array:
     """Trimmed strings, null where blank. `name` is the column's, for messages."""
+    if isinstance(values, pa.DictionaryArray) and len(values.dictionary) < len(values):
+        return as_text(values.dictionary, name).take(values.indices)
     return _trimmed(_spelled(plain(values), name))
 
 
