@@ -2,6 +2,6 @@
 
 from dpgeo.database.connections import engine_for, is_database, label, transaction
 from dpgeo.database.failures import explained
-from dpgeo.database.polygons import read_polygons
+from dpgeo.database.lookups import dataset_name, read_polygons
 
-__all__ = ["engine_for", "explained", "is_database", "label", "read_polygons", "transaction"]
+__all__ = ["dataset_name", "engine_for", "explained", "is_database", "label", "read_polygons", "transaction"]

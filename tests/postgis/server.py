@@ -12,7 +12,8 @@ import psycopg
 import pytest
 from psycopg import sql
 
-GIS = Path(os.environ.get("DPGEO_TEST_GIS", Path.home() / ".cache/dpgeo-test/gis"))
+# Not the environment of QGIS: the builds of PostGIS that fit beside it cannot make vector tiles.
+POSTGIS = Path(os.environ.get("DPGEO_TEST_POSTGIS", Path.home() / ".cache/dpgeo-test/postgis"))
 FAST = "fsync=off synchronous_commit=off full_page_writes=off autovacuum=off jit=off shared_buffers=32MB"
 
 
@@ -63,7 +64,7 @@ def running(settings=FAST):
     user, wrapper = None, []
     if os.geteuid() == 0:
         # PostgreSQL does not run as root. `nobody` cannot enter root's home, except in a user namespace of our own.
-        if all(each.stat().st_mode & 0o001 for each in GIS.resolve().parents):
+        if all(each.stat().st_mode & 0o001 for each in POSTGIS.resolve().parents):
             user = "nobody"
             shutil.chown(folder, user)
         else:
@@ -71,8 +72,8 @@ def running(settings=FAST):
     data = folder / "data"
 
     def call(program, *arguments):
-        environment = {"PATH": os.defpath, "PROJ_DATA": str(GIS / "share/proj"), "PROJ_NETWORK": "OFF"}
-        command = [*wrapper, GIS / "bin" / program, "-D", data, *arguments]
+        environment = {"PATH": os.defpath, "PROJ_DATA": str(POSTGIS / "share/proj"), "PROJ_NETWORK": "OFF"}
+        command = [*wrapper, POSTGIS / "bin" / program, "-D", data, *arguments]
         done = subprocess.run(command, user=user, cwd=folder, env=environment, capture_output=True, text=True)
         assert done.returncode == 0, f"{program} failed (scripts/test installs it):\n{done.stdout}{done.stderr}"
 

@@ -33,7 +33,9 @@ def test_tables_are_typed_keyed_indexed_described_and_styled(database):
     ]
     indexes = "SELECT split_part(indexdef, 'USING ', 2) FROM pg_indexes WHERE tablename = 'a_cells' ORDER BY 1"
     assert run(database, indexes) == [("btree (fid)",), ("gist (geom)",)]
-    [(table, column)] = run(database, "SELECT obj_description(t), col_description(t, 4) FROM to_regclass('dpgeo.a_cells') t")
+    [(table, column)] = run(
+        database, "SELECT obj_description(t), col_description(t, 4) FROM to_regclass('dpgeo.a_cells') t"
+    )
     assert "epsilon 0.5" in table
     assert "noise" in column
     styled = "SELECT f_table_name FROM layer_styles WHERE useasdefault AND f_table_catalog = current_database() AND type IS NULL"
@@ -73,7 +75,9 @@ def test_every_type_of_column_and_layer_comes_back_as_it_was(database, monkeypat
     }
     product = Product(metadata(kind="masked", epsilon=None), layers).write(database, name="a")
     assert_same(load(database), product)
-    assert run(database, "SELECT day::text, zoned::text FROM dpgeo.a_plain LIMIT 1") == [("1900-01-01", "1969-12-31 22:59:59.5+00")]
+    assert run(database, "SELECT day::text, zoned::text FROM dpgeo.a_plain LIMIT 1") == [
+        ("1900-01-01", "1969-12-31 22:59:59.5+00")
+    ]
     assert_same(load(database), product.write(database, name="a", overwrite=True))
 
 
@@ -81,9 +85,15 @@ def test_awkward_names_work_or_are_refused(database):
     name, schema = "Café's 100%s; $1 {x}", 'My "Maps" %I'
     product = grid().write(database, name=name, schema=schema, readers=["PUBLIC"])
     assert_same(load(database, name, schema), product)
-    assert run(database, f'''SELECT count FROM "My ""Maps"" %I".hotspots($${name}$$, 1)''') == [(400,)]
+    assert run(database, f"""SELECT count FROM "My ""Maps"" %I".hotspots($${name}$$, 1)""") == [(400,)]
     assert run(database, "SELECT to_regnamespace('dpgeo')") == [(None,)]
-    for options in ({"name": "é" * 25}, {"name": 'a"b'}, {"name": None}, {"schema": "s" * 64}, {"schema": "dpgeo_private"}):
+    for options in (
+        {"name": "é" * 25},
+        {"name": 'a"b'},
+        {"name": None},
+        {"schema": "s" * 64},
+        {"schema": "dpgeo_private"},
+    ):
         with pytest.raises(InputError, match=r"--name|--schema"):
             check(database, **{"name": "a"} | options)
 
@@ -114,15 +124,20 @@ def test_a_check_changes_nothing_and_finds_what_would_stop_the_write(database, p
 def test_an_overwrite_keeps_grants_views_and_a_users_default_style(database, postgis_server):
     reader = postgis_server.create_role()
     grid().write(database, name="a", readers=[reader])
-    run(database, """CREATE VIEW peak AS SELECT max(count) FROM (SELECT * FROM dpgeo.a_cells) c;
-        UPDATE layer_styles SET owner = user, stylename = 'mine' WHERE f_table_name = 'a_cells' AND useasdefault""")
+    run(
+        database,
+        """CREATE VIEW peak AS SELECT max(count) FROM (SELECT * FROM dpgeo.a_cells) c;
+        UPDATE layer_styles SET owner = user, stylename = 'mine' WHERE f_table_name = 'a_cells' AND useasdefault""",
+    )
     new = grid(side=8, peak=90)
     new.layers["cells"].insert(2, "sum", 1.5)
     new.layers["blocks"] = new.layers.pop("hulls")
     new.write(database, name="a", overwrite=True)
     assert run(database, "SELECT max, to_regclass('dpgeo.a_hulls') FROM peak") == [(90, None)]
     assert_same(load(as_role(database, reader)), new)
-    assert run(database, "SELECT stylename FROM layer_styles WHERE f_table_name = 'a_cells' AND useasdefault") == [("mine",)]
+    assert run(database, "SELECT stylename FROM layer_styles WHERE f_table_name = 'a_cells' AND useasdefault") == [
+        ("mine",)
+    ]
 
     with pytest.raises(DeliveryError, match=r"geom as geometry\(Polygon,32611\).*view peak depends"):
         grid(crs="EPSG:32611").write(database, name="a", overwrite=True)
@@ -162,7 +177,9 @@ def test_a_snapshot_from_before_a_change_of_columns_gets_an_error_and_not_a_zero
 
 
 def test_a_crs_that_the_database_lacks_still_gives_working_tables(database, caplog):
-    crs = "+proj=utm +zone=10 +ellps=GRS80 +towgs84=0,0,0 +x_0=500000 +units=m +type=crs".replace("utm +zone=10", "tmerc +lon_0=-123")
+    crs = "+proj=utm +zone=10 +ellps=GRS80 +towgs84=0,0,0 +x_0=500000 +units=m +type=crs".replace(
+        "utm +zone=10", "tmerc +lon_0=-123"
+    )
     total = "SELECT count, length(dpgeo.tile('a', 8, 40, 98)) > 0 FROM dpgeo.count_in('a', ST_MakeEnvelope(-123, 37, -122, 38, 4326))"
     product = grid(crs=crs).write(database, name="a")
     expected = [(pytest.approx(product.layers["cells"]["count"].sum()), True)]
@@ -175,7 +192,10 @@ def test_a_crs_that_the_database_lacks_still_gives_working_tables(database, capl
 
 def test_postgis_may_be_in_a_schema_off_the_search_path(postgis_server):
     database = postgis_server.create_database("template0")
-    run(as_role(database, "postgres"), "CREATE SCHEMA gis; GRANT USAGE ON SCHEMA gis TO PUBLIC; CREATE EXTENSION postgis SCHEMA gis")
+    run(
+        as_role(database, "postgres"),
+        "CREATE SCHEMA gis; GRANT USAGE ON SCHEMA gis TO PUBLIC; CREATE EXTENSION postgis SCHEMA gis",
+    )
     product = grid().write(database, name="a")
     assert_same(load(database), product)
     assert run(database, "SELECT count FROM dpgeo.cell_at('a', gis.ST_Point(550350, 4180350, 32610))") == [(400,)]

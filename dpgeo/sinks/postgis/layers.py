@@ -1,6 +1,6 @@
 """Creating a layer's table, or refilling the one that is there."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 
 import psycopg
@@ -11,13 +11,25 @@ from dpgeo.database.catalogue import scalar
 from dpgeo.database.connections import Connection
 from dpgeo.errors import InputError
 from dpgeo.progress import log
+from dpgeo.sinks import names
 from dpgeo.sinks.postgis import binary
 from dpgeo.sinks.tables import Table
 
 
+_SYSTEM_COLUMNS = ("tableoid", "xmin", "cmin", "xmax", "cmax", "ctid")
+
+
+def column_names(stored: Sequence[str]) -> list[str]:
+    """The same names, but for those that every table has already."""
+    return [names.unused(each, stored) if each in _SYSTEM_COLUMNS else each for each in stored]
+
+
 def write(connection: Connection, name: sql.Identifier, table: Table, *, exists: bool) -> None:
     key, geometry = table.free_name("fid"), table.free_name("geom")
-    types = {key: "integer"} | {field.name: binary.sql_type(field.type) for field in table.attributes.schema}
+    types = {key: "integer"}
+    types |= zip(
+        column_names(table.attributes.column_names), map(binary.sql_type, table.attributes.schema.types), strict=True
+    )
     if table.geometry_type is not None:
         kind = table.geometry_type.replace("Unknown", "Geometry").replace(" ", "")
         srid = _srid(connection, table.crs)

@@ -40,10 +40,11 @@ def _layer(connection: Connection, table: sql.Identifier, layout: dict[str, Any]
     import pyarrow as pa
 
     from dpgeo.sinks import tables
+    from dpgeo.sinks.postgis.layers import column_names
 
     stored = [column["stored"] for column in layout["columns"] if "stored" in column]
     key, geometry = names.unused("fid", stored), names.unused("geom", stored)
-    values: list[sql.Composable] = [sql.Identifier(each) for each in stored]
+    values: list[sql.Composable] = [sql.Identifier(each) for each in column_names(stored)]
     if "geometry" in layout:
         values.append(sql.SQL("ST_AsBinary({})").format(sql.Identifier(geometry)))
         stored.append(geometry)

@@ -1,4 +1,4 @@
-"""Regions and zones that are PostGIS tables."""
+"""Tables that are named beside the points: regions, zones and datasets."""
 
 from typing import TYPE_CHECKING
 
@@ -9,6 +9,19 @@ from dpgeo.errors import InputError
 if TYPE_CHECKING:
     import geopandas as gpd
     from sqlalchemy import Engine
+
+_PLAIN = ("bool", "int2", "int4", "int8", "float4", "float8")
+
+
+def dataset_name(database: "str | Engine", typed: str) -> str | None:
+    """The ledger's name for a table, however it is spelt. None if there is no such table, or it is a view."""
+    from dpgeo.database import catalogue
+
+    with explained(f"look for {typed}"), transaction(engine_for(database), snapshot=True) as connection:
+        try:
+            return catalogue.dataset_of(connection, catalogue.find_table(connection, typed))
+        except InputError:
+            return None
 
 
 def read_polygons(database: "str | Engine", table: str) -> "gpd.GeoDataFrame":
@@ -43,6 +56,3 @@ def read_polygons(database: "str | Engine", table: str) -> "gpd.GeoDataFrame":
         crs = catalogue.crs_of(connection, srid) if (srid := srids.pop()) else None
     attributes = pd.DataFrame({each.name: pd.array([row[n] for row in rows]) for n, each in enumerate(others)})
     return gpd.GeoDataFrame(attributes, geometry=gpd.GeoSeries.from_wkb([row[-2] for row in rows], crs=crs))
-
-
-_PLAIN = ("bool", "int2", "int4", "int8", "float4", "float8", "numeric")
