@@ -89,7 +89,7 @@ def _entries(key: str, view: theme.Classes) -> list[_Entry]:
     entries = [_Entry(*each) for each in zip(view.labels, map(qml.symbol, parts), view.starts, uppers, strict=True)]
     if key == "zones" and view.name == "Counts":
         empty = qml.symbol(qml.fill(None, rgba("#aab1ba"), 0.2))
-        entries.insert(0, _Entry(f"under {view.starts[0]:g}", empty, -_BEYOND, math.nextafter(view.starts[0], 0)))
+        entries.insert(0, _Entry(view.undrawn, empty, -_BEYOND, math.nextafter(view.starts[0], 0)))
     return entries
 
 

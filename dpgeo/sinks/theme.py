@@ -40,6 +40,11 @@ class Classes:
     labels: tuple[str, ...]
     colours: tuple[str, ...]
 
+    @property
+    def undrawn(self) -> str:
+        """The caption for the rows that are in no class."""
+        return {None: f"count under {FAINTEST:g}", "mean": "no estimate"}.get(self.column, f"under {self.starts[0]:g}")
+
     def of(self, frame: pd.DataFrame) -> NDArray[np.uint8]:
         """Each row's class, counted from 1, with 0 for a row that is not drawn."""
         values = numbers(frame[self.column]) if self.column else margin(frame)

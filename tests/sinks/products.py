@@ -89,11 +89,11 @@ def days(count=3):
     return pd.date_range("2026-01-01", periods=count, tz="UTC", unit="us")
 
 
-def zones():
+def zones(**changes):
     boxes = grid(3).layers["cells"].geometry.to_numpy()
     labels = [AWKWARD, "[1]", "2026-01-01", "007", *"abcde"]
     columns = {"zone": labels, **counted(np.arange(9) * 1000), "mean": np.linspace(-3, 20, 9)}
-    return Product(metadata(kind="zones"), {"zones": gpd.GeoDataFrame(columns, geometry=boxes, crs=CRS)})
+    return Product(metadata(kind="zones", **changes), {"zones": gpd.GeoDataFrame(columns, geometry=boxes, crs=CRS)})
 
 
 def flows():

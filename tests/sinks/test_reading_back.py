@@ -91,12 +91,11 @@ def test_what_is_not_a_release_is_named_as_such(tmp_path, file):
         load(tmp_path / file)
 
 
-@pytest.mark.filterwarnings("ignore:Table/view out_hulls")
-@pytest.mark.parametrize("change", ["DROP TABLE out_hulls", "DELETE FROM out_cells WHERE i = 0"])
+@pytest.mark.parametrize("change", ["DROP TABLE out_hulls; DELETE FROM gpkg_contents WHERE table_name = 'out_hulls'", "DELETE FROM out_cells WHERE i = 0"])
 def test_a_release_that_lost_a_layer_or_rows_is_not_read_as_whole(tmp_path, change):
     grid().write(tmp_path / "out.gpkg")
     with closing(sqlite3.connect(tmp_path / "out.gpkg")) as db, db:
-        db.execute(change)
+        db.executescript(change)
     with pytest.raises(InputError, match="removed or changed"):
         load(tmp_path / "out.gpkg")
 

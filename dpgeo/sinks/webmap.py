@@ -1,5 +1,0 @@
-"""The interactive map."""
-
-
-def render(product):
-    return '<meta name="generator" content="dpgeo">'
