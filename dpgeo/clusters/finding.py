@@ -6,8 +6,9 @@ import numpy as np
 
 from dpgeo.arrays import Floats, Ints
 from dpgeo.clusters.chance import Chance
-from dpgeo.clusters.dense import dense_patches
+from dpgeo.clusters.dense import dense_patches, draws
 from dpgeo.clusters.layers import Clustering, Figures, centres, describe
+from dpgeo.clusters.patches import Patches
 from dpgeo.clusters.refine import refined
 from dpgeo.estimate.result import Estimate
 from dpgeo.lattice.cells import Grid
@@ -25,5 +26,19 @@ def find_clusters(
     threshold, patches = dense_patches(grid, estimate, chance, options.threshold)
     patches = refined(grid, estimate, chance, patches, options)
     low, high = interval(patches.groups(grid), len(patches)) if len(patches) else (np.empty(0), np.empty(0))
+    low = np.maximum(low - _flattery(estimate, chance, patches, threshold), np.minimum(low, 0))
     figures = Figures(patches.total(estimate.count[patches.cells]), low, high, *centres(grid, estimate.count, patches))
     return describe(grid, threshold, patches, figures, options.rectangles)
+
+
+def _flattery(estimate: Estimate, chance: Chance, patches: Patches, threshold: float) -> Floats:
+    """How far each patch's count may be overstated because cells that noise lifted got in and others fell out.
+
+    By Stein's lemma that is the noise's variance times the density of counts at the threshold. The density is read
+    within one deviation above the threshold, where it has already begun to fall, and so is raised by half.
+    """
+    cells = patches.cells
+    count = estimate.count[cells]
+    # An interval also holds doubts that are not noise, so it is believed only up to what a measurement can carry.
+    deviation = np.minimum((count - estimate.low[cells]) / 2, 2.5 * chance.noise * np.sqrt(draws(estimate, cells)))
+    return 1.5 * patches.total(deviation * (count - threshold < deviation))

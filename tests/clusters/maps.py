@@ -1,15 +1,19 @@
 """Noisy maps made with seeded noise, so that a test of how often something happens gives the same answer each time."""
 
+from collections import defaultdict
+
 import numpy as np
 import pyproj
 import shapely
 
 from dpgeo.clusters import Chance, find_clusters
+from dpgeo.estimate.area import area_sums
 from dpgeo.estimate.result import Estimate
 from dpgeo.lattice.cells import Grid
 from dpgeo.lattice.shapes import Lattice
 from dpgeo.measuring import WHOLE, Noise
 from dpgeo.methods.adaptive import adaptive
+from dpgeo.methods.flat import flat
 from dpgeo.options.clusters import ClusterOptions
 
 UTM = pyproj.CRS(32610)
@@ -46,7 +50,7 @@ def released(grid, truth, method, epsilon, rng, person=1):
     meter = SeededMeter(truth, person / epsilon, rng)
     if method == "adaptive":
         return adaptive(meter, grid), Chance(person, meter.scale)
-    return exactly(meter.measure(np.arange(len(grid)), np.full(len(grid), WHOLE))), Chance(person, meter.scale)
+    return flat(meter)[0], Chance(person, meter.scale)
 
 
 def exactly(count):
@@ -56,7 +60,8 @@ def exactly(count):
 
 def cluster(grid, estimate, chance=None, **options):
     def interval(groups, number):
-        total = np.bincount(groups + 1, estimate.count, number + 1)[1:]
-        return total - 1, total + 2
+        (cells,) = np.nonzero(groups >= 0)
+        _, low, high = area_sums(estimate, defaultdict(float), cells, groups[cells], number)
+        return low - 1, high + 2  # so that even exact counts show which end is which
 
     return find_clusters(grid, estimate, ClusterOptions(**options), interval, chance)

@@ -114,6 +114,20 @@ def test_towns_of_unlike_size_are_found_on_any_ground(method, ground):
     assert estimate.count[found.labels > 0].min() >= found.threshold
 
 
+@pytest.mark.parametrize("height", [25, 50, 200])
+def test_intervals_allow_for_cells_having_been_picked_by_their_noise(height):
+    grid, rng = block(60, 60, "hex"), np.random.default_rng(0)
+    truth = height * np.cos(grid.i * np.pi / 20) ** 4 * np.cos(grid.j * np.pi / 20) ** 4 * 4
+    covered, widths = [], []
+    for _ in range(20):
+        found = cluster(grid, *released(grid, truth, "flat", 0.1, rng))
+        clusters, true = found.layers["clusters"], np.bincount(found.labels, truth)[1:]
+        covered += list((clusters.count_low <= true) & (true <= clusters.count_high))
+        widths += list((clusters.count_high - clusters.count_low) / true)
+    assert np.mean(covered) >= 0.9
+    assert np.median(widths) < 20 / height
+
+
 def test_empty_land_round_the_map_hardly_moves_the_threshold():
     rng = np.random.default_rng(0)
     town = np.histogram2d(*rng.normal(20, 4, (2, 50_000)), 40, [[0, 40], [0, 40]])[0]
