@@ -65,7 +65,7 @@ def test_every_type_of_column_and_layer_comes_back_as_it_was(database, monkeypat
             "nothing": [None] * 3,
         }
     )
-    shapes = [shapely.Point(1, 2), None, shapely.LineString([(0, 0), (1, 1)])]
+    shapes = [shapely.Point(1, 2), shapely.Polygon(), shapely.LineString([(0, 0), (1, 1)])]
     layers = {
         "plain": plain,
         "masked": gpd.GeoDataFrame(plain, geometry=shapely.points([(1, 2, 3)] * 3), crs=4326),

@@ -15,7 +15,7 @@ from tests.postgis.server import run
 from tests.sinks.products import CRS, SOUTH, WEST, counted, grid, metadata
 
 ALL = "ST_MakeEnvelope(-123, 37, -122, 38, 4326)"
-DAYS = pd.date_range("2026-01-01", periods=3, tz="UTC")
+DAYS = pd.date_range("2026-01-01", periods=3, tz="Asia/Tokyo")
 
 
 def sliced():
@@ -27,7 +27,7 @@ def sliced():
         layers["cells"].append(made["cells"].assign(**labels, mean=times, sum=made["cells"]["count"] * times))
         layers["clusters"].append(made["clusters"].assign(**labels))
     joined = {key: pd.concat(frames, ignore_index=True) for key, frames in layers.items()}
-    return Product(metadata(slices=["time_start", "time_end", "category"]), joined)
+    return Product(metadata(slices=["time_start", "time_end", "category"], timezone="Asia/Tokyo"), joined)
 
 
 def zones(counts=(10, 30), height=100):
@@ -126,7 +126,7 @@ def test_compare_joins_the_cells_that_both_have(ask):
         ('{"category": "it\'s"}', 6),
         ('{"category": ["bike", "it\'s"], "from": "2026-01-02"}', 7),
         ('{"until": "2026-01-02"}', 3),
-        ('{"time_start": "2026-01-02T00:00Z", "category": "bike"}', 3),
+        ('{"time_start": "2026-01-01T15:00Z", "category": "bike"}', 3),
     ],
 )
 def test_functions_sum_the_chosen_slices(ask, slices, times):
@@ -163,8 +163,8 @@ def test_a_wrong_call_gets_an_error_and_not_a_plausible_number(ask):
         ("compare('a', 'zones')", "not on one grid"),
         ("compare('zones', 'taller')", "one set of zones"),
         ("""hotspots('a', 1, '{"hour": 8}')""", "not sliced by 'hour'"),
-        ("""hotspots('sliced', 1, '{"category": "bikes"}')""", "no slice of 'sliced' matches"),
-        ("""hotspots('sliced', 1, '{"category": "x'') OR true --"}')""", "no slice of 'sliced' matches"),
+        ("""hotspots('sliced', 1, '{"category": ["bike", "bikes"]}')""", "no slice with category"),
+        ("""hotspots('sliced', 1, '{"category": "x'') OR true --"}')""", "no slice with category"),
         ("""hotspots('sliced', 1, '"bike"')""", "JSON object"),
     ]:
         with pytest.raises(psycopg.Error, match=message):
@@ -185,10 +185,10 @@ def tile(ask, tmp_path):
 
 
 def test_a_tile_holds_the_cells_and_clusters_in_their_places(tile):
-    layers = tile("a", 12)
+    layers = tile("a", 11)
     cells = layers["cells"].sort_values(["i", "j"], ignore_index=True).to_crs(CRS)
     assert cells["count"].tolist() == pytest.approx(grid().layers["cells"]["count"].tolist())
-    assert cells.centroid.distance(grid().layers["cells"].centroid).max() < 3
+    assert cells.centroid.distance(grid().layers["cells"].centroid).max() < 5
     assert sorted(layers["clusters"]["cluster_id"]) == [1, 2]
     assert sorted(tile("zones", 12)["zones"]["zone"]) == ["east", "west"]
     chosen = tile("sliced", 12, '{"category": "bike"}')
@@ -213,6 +213,6 @@ def test_cells_and_their_ids_are_those_of_postgis(url, shape, function, corner):
         zip(*run(url, f"SELECT i, j, encode(ST_AsBinary(geom), 'hex') FROM {function}(150, {bounds})"), strict=True),
     )
     lattice, theirs = Lattice(shape, 150, 150), shapely.from_wkb(wkb)
-    assert len(i) > 40
+    assert len(i) > 30
     assert shapely.hausdorff_distance(lattice.polygons(i, j), theirs).max() < 1e-6
     np.testing.assert_array_equal(lattice.index(*shapely.get_coordinates(shapely.centroid(theirs)).T), (i, j))

@@ -64,7 +64,7 @@ class PostgisDestination(Destination):
                 layers.write(connection, self._table(key), table, exists=key in old)
                 comments = catalogue.comments(key, table.attributes.column_names)
                 layers.describe(connection, self._table(key), catalogue.abstract(key, product.metadata), comments)
-            self._register(connection, product.metadata, {key: table.layout for key, table in flat.items()})
+            self._register(connection, product.metadata, {key: layers.layout(each) for key, each in flat.items()})
             # Whoever read the old release also reads the layers that are new in this one.
             readers.grant_tables(connection, [self._table(key) for key in flat if key not in old], kept_readers)
             readers.grant(connection, self.schema, [self._table(key) for key in flat], self.options.readers or ())

@@ -1,9 +1,12 @@
 """Creating a layer's table, or refilling the one that is there."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import psycopg
+import shapely
 from psycopg import sql
 from pyproj import CRS
 
@@ -22,6 +25,12 @@ _SYSTEM_COLUMNS = ("tableoid", "xmin", "cmin", "xmax", "cmax", "ctid")
 def column_names(stored: Sequence[str]) -> list[str]:
     """The same names, but for those that every table has already."""
     return [names.unused(each, stored) if each in _SYSTEM_COLUMNS else each for each in stored]
+
+
+def layout(table: Table) -> dict[str, Any]:
+    """The layer's entry in `releases`. The SQL functions need its bounds, which would take them a scan to find."""
+    bounds = [] if table.shapes is None or not len(table.shapes) else shapely.total_bounds(table.shapes).tolist()
+    return table.layout | {"bounds": bounds if all(map(math.isfinite, bounds)) else []}
 
 
 def write(connection: Connection, name: sql.Identifier, table: Table, *, exists: bool) -> None:

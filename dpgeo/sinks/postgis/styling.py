@@ -57,7 +57,7 @@ def write(
             )
             for key, column in geometry_columns.items():
                 table = schema, names.table_name(name, key)
-                for style in styles.layer_styles(key, product.layers[key], product.metadata):
+                for style in styles.for_layer(key, product):
                     row = [*table, column, style.name, style.qml, style.default, *table, style.description, date]
                     connection.execute(_INSERT, row)
             _share(connection, ["public" if role.lower() == "public" else role for role in roles])
