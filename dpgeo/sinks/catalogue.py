@@ -25,7 +25,12 @@ class Layer:
 LAYERS = {
     "cells": Layer("Cells", "An estimated count for every cell of the grid.", ("i", "j"), "Polygon", "shaded"),
     "blocks": Layer(
-        "Blocks", "The map at the resolution that the data bore.", (), "MultiPolygon", "shaded", measure="density"
+        "Blocks",
+        "The map at the resolution that the data bore.",
+        ("block_id",),
+        "MultiPolygon",
+        "shaded",
+        measure="density",
     ),
     "zones": Layer("Zones", "An estimated count for every zone.", ("zone",), "MultiPolygon", "shaded"),
     "clusters": Layer("Clusters", "Outlines of groups of dense cells.", ("cluster_id",), "MultiPolygon", "outline"),
@@ -56,6 +61,7 @@ COMMENTS = {
     "centre_x": "X of the centre, weighted by count, in the layer's CRS.",
     "centre_y": "Y of the centre, weighted by count, in the layer's CRS.",
     "std_distance": "Standard distance from the centre, in metres.",
+    "block_id": "The block's number.",
     "density": "Estimated count per cell.",
     "zone": "The zone's label.",
     "origin": "Where the trips start.",
@@ -68,7 +74,7 @@ COMMENTS = {
     "time_start": "Start of the time slice, included (UTC).",
     "time_end": "End of the time slice, excluded (UTC).",
     "hour": "Hour of the day.",
-    "weekday": "Day of the week.",
+    "weekday": "Day of the week: 1 is Monday and 7 is Sunday.",
     "category": "Category, from the public list.",
     "sum": "Estimated sum of the value. It includes noise.",
     "mean": "Estimated mean of the value. It includes noise.",

@@ -19,7 +19,10 @@ LONGEST_FILE_NAME = 240
 
 def has_content(path: Path) -> bool:
     """An empty file, as a save dialog or mkstemp leaves, counts as no file."""
-    return path.exists() and path.stat().st_size > 0
+    try:
+        return path.stat().st_size > 0
+    except FileNotFoundError:
+        return False
 
 
 def check_writable(path: Path, sources: Iterable[Path] = ()) -> None:

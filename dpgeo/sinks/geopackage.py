@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from dpgeo import progress
 from dpgeo.errors import InputError
 from dpgeo.options.destination import DestinationOptions
 from dpgeo.product import Product
@@ -71,6 +72,15 @@ class GeoPackage(Destination):
                 gpkg_merge.remove(db, self.name)
             gpkg_merge.add(db, self.name)
             db.execute("COMMIT")
+            db.execute("DETACH new")
+            staged.unlink()  # On a nearly full disk, this is the room that the file needs to take in the log.
+        log = Path(f"{self.path.resolve()}-wal")
+        if disk.has_content(log):
+            progress.log.warning(
+                "%s is in use, so part of it is still in %s. Close it in other programs before you copy or send it.",
+                self.label,
+                log.name,
+            )
 
     def _check_content(self, db: sqlite3.Connection) -> None:
         tables = gpkg_merge.table_names(db)
@@ -154,6 +164,7 @@ def _write_ahead(db: sqlite3.Connection) -> Iterator[None]:
     The usual journal changes the file first, and a program that opens it read-only cannot undo that after a crash.
     """
     db.execute("PRAGMA main.journal_mode = WAL")
+    db.execute("PRAGMA wal_autocheckpoint = 0")
     try:
         yield
     finally:

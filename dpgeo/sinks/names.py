@@ -13,6 +13,7 @@ LONGEST_IN_DATABASE = 48
 
 # QGIS splits a layer's address at "|" and quotes with '"'; the others cannot stand in a layer saved as a file.
 _FORBIDDEN = re.compile(r'["|/\\\x00-\x1f\x7f\ud800-\udfff]')
+_PUNCTUATION = re.compile(r"^\W+")
 _RESERVED = re.compile(r"gpkg|(sqlite|rtree)(_|$)", re.IGNORECASE)
 
 
@@ -26,6 +27,8 @@ def check_name(name: str, longest: int = LONGEST_IN_DATABASE) -> str:
         raise InputError(f"The name {name!r} is empty, or starts or ends with a space. Give another --name.")
     if found := _FORBIDDEN.search(name):
         raise InputError(f"A name cannot hold {found.group()!r}, and {name!r} does. Give another --name.")
+    if _PUNCTUATION.match(name):
+        raise InputError(f"A name must start with a letter or a digit, and {name!r} does not. Give another --name.")
     if _RESERVED.match(name):
         raise InputError(f"The name {name!r} starts as a GeoPackage's own tables do. Give another --name.")
     if (size := len(name.encode())) > longest:
@@ -36,7 +39,9 @@ def check_name(name: str, longest: int = LONGEST_IN_DATABASE) -> str:
 def for_file(name: str | None, path: Path) -> str:
     """The given name, or else one made from the file's."""
     if name is None:
-        name = _FORBIDDEN.sub("_", path.stem).encode()[:LONGEST_IN_FILE].decode(errors="ignore").strip()
+        stem = _FORBIDDEN.sub("_", _PUNCTUATION.sub("", path.stem)) or "release"
+        stem = f"_{stem}" if _RESERVED.match(stem) else stem
+        name = stem.encode()[:LONGEST_IN_FILE].decode(errors="ignore").strip()
     return check_name(name, LONGEST_IN_FILE)
 
 

@@ -139,11 +139,11 @@ def _draw_plain(ax: Any, key: str, frame: gpd.GeoDataFrame) -> Any:
         x, y = scene.outlines(shapes).points.T
         ax.plot(x, y, ".", color=colour, alpha=0.5, markersize=7 if len(x) < 5_000 else 2, mew=0, rasterized=True)
         return Line2D([], [], color=colour, marker=".", linestyle="none", label=label)
-    style = {"edgecolor": colour, "linewidth": 0.9, "facecolor": "none"}
+    style = {"edgecolor": colour, "linewidth": 0.7, "facecolor": "none"}
     if layer.look == "dashed":
         style |= {"edgecolor": theme.INK + "a0", "linewidth": 0.6, "linestyle": (0, (4, 3))}
     if layer.look == "outline":
-        _draw(ax, shapes, facecolor="none", edgecolor="#ffffffcc", linewidth=1.8)
+        _draw(ax, shapes, facecolor="none", edgecolor="#ffffff88", linewidth=1.4)
         if "count" in frame:
             _label(ax, frame)
     _draw(ax, shapes, **style)

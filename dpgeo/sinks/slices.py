@@ -46,6 +46,6 @@ def _labels(column: str, values: list[Any], timezone: str | None) -> list[str]:
         return list(times.strftime("%Y-%m-%d %H:%M %Z" if (times.hour + times.minute).any() else "%Y-%m-%d"))
     if column == "hour":
         return [f"{each:02}:00" for each in values]
-    if column == "weekday" and len(values) == len(WEEKDAYS):  # Monday is first, whether as 0 or as 1.
-        return list(WEEKDAYS)
+    if column == "weekday":
+        return [WEEKDAYS[each - 1] for each in values]
     return [str(each) for each in values]

@@ -96,7 +96,7 @@ def _entries(key: str, view: theme.Classes) -> list[_Entry]:
 def _plain_entry(key: str, frame: gpd.GeoDataFrame) -> _Entry:
     layer, edge = catalogue.layer(key), rgba(theme.OUTLINE)
     if layer.look == "outline":
-        return _Entry(layer.title, qml.symbol(qml.fill(None, rgba(_WHITE, 0.8), 0.8), qml.fill(None, edge, 0.4)))
+        return _Entry(layer.title, qml.symbol(qml.fill(None, rgba(_WHITE, 0.55), 0.65), qml.fill(None, edge, 0.32)))
     if layer.look == "dashed":
         return _Entry(layer.title, qml.symbol(qml.fill(None, rgba(theme.INK, 0.65), 0.22, "dash")))
     colour, caption = theme.dots(key) if layer.look == "dots" else (theme.OUTLINE, layer.title)
@@ -150,7 +150,8 @@ def _groups(axes: list[slices.Axis]) -> list[tuple[str, str]]:
         if axis.column == "time_start":  # While the temporal controller is off, only the first slice is drawn.
             first = f'epoch("time_start") = {round(axis.values[0].timestamp() * 1000)}'
             caption = "" if listed else f"{axis.labels[0]}, or the temporal controller's time"
-            choices.append([(caption, f"(@map_start_time IS NOT NULL OR {first})")])
+            now = 'epoch("time_start") < epoch(@map_end_time) AND epoch("time_end") > epoch(@map_start_time)'
+            choices.append([(caption, f"if(@map_start_time IS NULL, {first}, {now})")])
     return [
         (", ".join(label for label, _ in parts if label), " AND ".join(condition for _, condition in parts))
         for parts in itertools.product(*choices)

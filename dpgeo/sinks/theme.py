@@ -109,7 +109,7 @@ def _in_ratios(low: float, high: float, most: int) -> list[float]:
         found = [each for power in powers for step in ladder if low * 1.3 < (each := _tidy(step * 10.0**power)) < high]
         if len(found) <= most:
             break
-    return found[: most - 1] if len(found) == most else found[-(most - 1) :]
+    return found[1 - most :]  # The smallest counts are the least sure, so they share a class.
 
 
 def _in_steps(low: float, high: float, most: int) -> list[float]:

@@ -67,11 +67,10 @@ def fill(folder):
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
         return write(grid(40), path, name="out", overwrite=True)
 
-    write(grid(80), folder / "large.gpkg", name="kept")
-    # For large.gpkg there is room to build the release, but none to add it.
+    # For large.gpkg there is room to build the release, but none to put it in place of the larger one.
     limits = {"out.gpkg": 200_000, "out.parquet": 9_000, "out.geojson": 200_000, "large.gpkg": 580_000}
     for file in limits:
-        write(grid(), folder / file, name="out")
+        write(grid(60 if file == "large.gpkg" else 6), folder / file, name="out")
     return {file: together(lambda s=size, f=file: within(s, folder / f))[0] for file, size in limits.items()}
 
 

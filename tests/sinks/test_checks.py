@@ -37,13 +37,13 @@ def test_a_check_that_passes_leaves_nothing_behind(tmp_path, file):
     assert not list(tmp_path.iterdir())
 
 
-@pytest.mark.parametrize("name", ['a"b', "a|b", "a/b", "a\nb", "gpkg_x", "RTREE_x", "sqlite", "é" * 61])
+@pytest.mark.parametrize("name", ['a"b', "a|b", "a/b", "a\nb", "gpkg_x", "-x", "RTREE_x", "sqlite", "é" * 61])
 def test_a_name_that_cannot_be_a_layers_is_refused(tmp_path, refused, name):
     refused("--name", to=tmp_path / "out.gpkg", name=name)
 
 
 @every_format
-@pytest.mark.parametrize("name", ["x'); DROP TABLE releases; --", "2026 поездки %s ?", "<b>&"])
+@pytest.mark.parametrize("name", ["x'); DROP TABLE releases; --", "2026 поездки %s ?", "a<b>&"])
 def test_names_stay_text(tmp_path, file, name):
     grid().write(tmp_path / file, name)
     grid(7).write(tmp_path / file, name, overwrite=True)
@@ -55,8 +55,8 @@ def test_names_stay_text(tmp_path, file, name):
 def test_any_path_works_and_gives_the_default_name(tmp_path, suffix):
     (folder := tmp_path / "my maps #1 100%").mkdir()
     for _ in range(2):
-        product = grid().write(folder / f"东京 trips?{suffix}", overwrite=True)
-    assert load(folder / f"东京 trips?{suffix}").metadata["name"] == product.metadata["name"] == "东京 trips?"
+        product = grid().write(folder / f"#东京 trips?{suffix}", overwrite=True)
+    assert load(folder / f"#东京 trips?{suffix}").metadata["name"] == product.metadata["name"] == "东京 trips?"
 
 
 @every_format

@@ -168,7 +168,7 @@ def test_a_full_disk_is_reported_and_changes_nothing(tmp_path):
     for file, message in in_other_processes("fill", tmp_path).items():
         assert message.startswith("DeliveryError")
         assert file in message
-        assert len(load(tmp_path / file, "out").layers["cells"]) == 36
+        assert len(load(tmp_path / file, "out").layers["cells"]) == (3600 if file == "large.gpkg" else 36)
     assert_sound(tmp_path / "out.gpkg")
     assert_sound(tmp_path / "large.gpkg")
     assert not list(tmp_path.glob(".*"))

@@ -91,7 +91,13 @@ def test_what_is_not_a_release_is_named_as_such(tmp_path, file):
         load(tmp_path / file)
 
 
-@pytest.mark.parametrize("change", ["DROP TABLE out_hulls; DELETE FROM gpkg_contents WHERE table_name = 'out_hulls'", "DELETE FROM out_cells WHERE i = 0"])
+@pytest.mark.parametrize(
+    "change",
+    [
+        "DROP TABLE out_hulls; DELETE FROM gpkg_contents WHERE table_name = 'out_hulls'",
+        "DELETE FROM out_cells WHERE i = 0",
+    ],
+)
 def test_a_release_that_lost_a_layer_or_rows_is_not_read_as_whole(tmp_path, change):
     grid().write(tmp_path / "out.gpkg")
     with closing(sqlite3.connect(tmp_path / "out.gpkg")) as db, db:

@@ -49,8 +49,8 @@ function drawLayer(pen, view, layer, colours, overStreets) {
       });
     }
   } else if (layer.look === "outline") {
-    paint(rows, null, "#fffc", 2.8);
-    paint(rows, null, layer.colour, 1.3);
+    paint(rows, null, "#fff8", 2.4);
+    paint(rows, null, layer.colour, 1.2);
     if (layer.counts.count) drawLabels(pen, view, layer, rows);
   } else if (layer.look === "dashed") {
     pen.setLineDash([4, 4]);
