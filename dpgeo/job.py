@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from decimal import Decimal
 from typing import Any, Self
 
-from dpgeo import progress
+from dpgeo import database, progress
 from dpgeo.errors import DeliveryError, InputError
 from dpgeo.ledger.balance import Balance, Cost
 from dpgeo.options.job import JobOptions
@@ -56,6 +56,8 @@ class Job:
                 "The ledger cannot tell which people a frame, stream, query or view holds. Name them with "
                 "--dataset NAME (dataset=...), the same each time, or keep no record with --no-ledger (ledger=False)."
             )
+        if options.dataset and self.source.engine:
+            dataset = database.dataset_name(self.source.engine, dataset) or dataset
         name = self._destination.name if self._destination else options.name or ""
         return Ledger(options.ledger, self.source.engine).charge(dataset, self._cost, options.budget, name, trial=trial)
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from dpgeo.arrays import Floats, Ints
-from dpgeo.clusters import Chance, find_clusters
+from dpgeo.clusters import Chance, Clustering, find_clusters
 from dpgeo.clusters.outlines import outlines
 from dpgeo.estimate.area import area_sums
 from dpgeo.estimate.result import Estimate
@@ -75,20 +75,25 @@ def _slices_of(cells: pd.DataFrame, grid: Grid, metadata: Mapping[str, Any]) -> 
     return cells[metadata["slices"]].iloc[:: len(grid)], estimates
 
 
+def _clustering(grid: Grid, estimate: Estimate, metadata: Mapping[str, Any], options: ClusterOptions) -> Clustering:
+    def interval(groups: Ints, number: int) -> tuple[Floats, Floats]:
+        bins = np.flatnonzero(groups >= 0)
+        return area_sums(estimate, metadata, bins, groups[bins], number)[1:]
+
+    chance = Chance(metadata["person_weight"], metadata["noise_scale"], metadata["noise"] == "gaussian")
+    return find_clusters(grid, estimate, options, interval, chance)
+
+
 def with_clusters(
-    cells: "gpd.GeoDataFrame", grid: Grid, metadata: Mapping[str, Any], options: ClusterOptions
+    cells: "gpd.GeoDataFrame",
+    grid: Grid,
+    metadata: Mapping[str, Any],
+    options: ClusterOptions,
+    measured: Clustering | None = None,
 ) -> tuple[dict[str, "gpd.GeoDataFrame"], dict[str, Any]]:
     """The layers of cells and their clusters, slice by slice, and their entries for the metadata."""
     slices, estimates = _slices_of(cells, grid, metadata)
-    chance = Chance(metadata["person_weight"], metadata["noise_scale"], metadata["noise"] == "gaussian")
-    found = []
-    for estimate in estimates:
-
-        def interval(groups: Ints, number: int, estimate: Estimate = estimate) -> tuple[Floats, Floats]:
-            bins = np.flatnonzero(groups >= 0)
-            return area_sums(estimate, metadata, bins, groups[bins], number)[1:]
-
-        found.append(find_clusters(grid, estimate, options, interval, chance))
+    found = [measured] if measured else [_clustering(grid, each, metadata, options) for each in estimates]
     labels = np.concatenate([each.labels for each in found]).astype(np.int64)
     layers = {"cells": cells.assign(cluster_id=pd.arrays.IntegerArray(labels, labels == 0))}
     layers |= {key: _by_slice([each.layers[key] for each in found], slices) for key in found[0].layers}

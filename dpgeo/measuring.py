@@ -10,8 +10,10 @@ from dpgeo.arrays import Floats, Ints
 WHOLE = 10_000
 """The shares that each bin may spend. They are whole numbers, so that the accounts are exact."""
 
-RUNGS = 2 ** np.arange(25)
-"""The fixed sizes, in points, at which people are counted so that a cap can be chosen."""
+
+def rungs_through(cap: int = 1) -> Floats:
+    """The sizes, in points, at which people are counted: doublings from 1 or less, one of which is `cap`."""
+    return np.ldexp(float(cap), np.arange(26) - (cap - 1).bit_length())
 
 
 @dataclass(frozen=True)

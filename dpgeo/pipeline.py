@@ -39,7 +39,7 @@ def assemble(found: Survey, layout: Layout, options: PublishOptions, metadata: d
     counts = main_layer(places.frame(), layout.slices.labels, found.estimate, found.sums, metadata)
     if not isinstance(places, Grid):
         return Release(metadata, {"zones": counts})
-    layers, facts = with_clusters(counts, places, metadata, options)
+    layers, facts = with_clusters(counts, places, metadata, options, found.clustering)
     if options.blocks:
         layers["blocks"] = block_layer(counts, places, metadata)
     return Release(metadata | facts, layers)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from dpgeo.errors import InputError
 from dpgeo.ledger.balance import Balance
 from dpgeo.options.clusters import ClusterOptions
+from dpgeo.options.stored import CalibrationOptions
 from dpgeo.product import Product
 
 if TYPE_CHECKING:
@@ -65,12 +66,26 @@ class Release(Product):
 
     def recluster(self, threshold: float | None = None, **options: Any) -> "Release":
         """The same cells with new clusters. The options are those of `dpgeo recluster`."""
-        from dpgeo.layers import with_clusters
-
         chosen = ClusterOptions.build(threshold=threshold, **options)
-        layers, facts = with_clusters(self.counted("cells"), self.grid, self.metadata, chosen)
-        kept = {key: layer for key, layer in self.layers.items() if key == "blocks"}
-        return Release(self.metadata | facts, layers | kept)
+        return self._from_cells(self.counted("cells"), self.metadata, chosen)
+
+    def calibrate(self, zones: Any, totals: str, **options: Any) -> "Release":
+        """The cells scaled to the public totals in a column of `zones`, with their clusters found again."""
+        from dpgeo.calibration import calibrated
+
+        chosen = CalibrationOptions.build(zones=zones, totals=totals, **options)
+        cells = calibrated(self.counted("cells"), self.grid, chosen)
+        return self._from_cells(
+            cells, self.metadata | {"total": float(cells["count"].sum()), "calibrated_to": totals}, chosen
+        )
+
+    def _from_cells(self, cells: "gpd.GeoDataFrame", metadata: dict[str, Any], options: ClusterOptions) -> "Release":
+        from dpgeo.layers import block_layer, with_clusters
+
+        layers, facts = with_clusters(cells, self.grid, metadata, options)
+        if "blocks" in self.layers:
+            layers["blocks"] = block_layer(cells, self.grid, metadata)
+        return Release(metadata | facts, layers)
 
     def plot(self, ax: Any = None, **options: Any) -> Any:
         """Draw the map with matplotlib, and return its axes."""

@@ -29,7 +29,7 @@ def doublings_needed(release: "Release") -> int | None:
     grid, cells = release.grid, release.cells
     count: Floats = cells["count"].to_numpy().reshape(-1, len(grid))
     i, j, noise, total = grid.i - grid.i.min(), grid.j - grid.j.min(), deviation(release), count.sum()
-    flat = release.metadata["method"] == "flat"
+    flat = release.metadata["method"] != "adaptive"
     for doublings in range(int(max(i.max(), j.max())).bit_length() + 1):
         # In a flat map the noise of joined cells adds up, and some of it passes any low bar.
         bar = noise * (2 * CLEAR * 2**doublings if flat else CLEAR)

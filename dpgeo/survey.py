@@ -3,30 +3,31 @@
 Exact sums pass from the tally to the account unread. Every decision here rests on noisy answers.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from dpgeo.arrays import Floats
+from dpgeo.arrays import Floats, Ints
+from dpgeo.clusters import Clustering
 from dpgeo.estimate.capping import Capping
 from dpgeo.estimate.result import Estimate
-from dpgeo.estimate.sizes import plausible_histograms
 from dpgeo.lattice.cells import Grid
 from dpgeo.layout import Layout
-from dpgeo.measuring import WHOLE, Meter
+from dpgeo.measuring import WHOLE, Meter, Noise
 from dpgeo.methods.adaptive import adaptive
-from dpgeo.methods.cap import choose_cap
-from dpgeo.methods.flat import flat, measure_all
+from dpgeo.methods.flat import flat
 from dpgeo.methods.sliced import sliced, zoned
+from dpgeo.methods.staged import costs, staged
 from dpgeo.options.publish import PublishOptions
 from dpgeo.private.account import Account
-from dpgeo.private.tally import Sums, Tally
-
-HISTOGRAM = Fraction(1, 10)
-"""The part of epsilon that buys the histogram of points per person."""
+from dpgeo.private.staged import ExactStages
+from dpgeo.private.tally import Tally
+from dpgeo.weighing import weigh
 
 
 @dataclass(frozen=True)
@@ -38,25 +39,8 @@ class Survey:
     """Of the value column."""
     facts: dict[str, Any]
     """Entries for the metadata."""
-
-
-def histograms_of(sums: Sums, account: Account, epsilon: Fraction) -> Floats:
-    """Plausible histograms of people by size, at a cost of `epsilon`."""
-    meter = account.meter(sums, epsilon)
-    return plausible_histograms(measure_all(meter), float(meter.noise(WHOLE).scale))
-
-
-def capped_meter(tally: Tally, account: Account, layout: Layout, options: PublishOptions) -> tuple[Meter, Capping]:
-    """A meter that takes all that the account has left, and the cap under it."""
-    rescaled = options.method != "flat"
-    capping = Capping(options.max_points or 1)
-    if options.person and (rescaled or not options.max_points):
-        histograms = histograms_of(tally.histogram(), account, account.epsilon * HISTOGRAM)
-        if options.max_points:
-            capping = Capping.of(options.max_points, histograms)
-        else:
-            capping = choose_cap(histograms, 2**0.5 / float(account.epsilon), layout.bins, rescaled=rescaled)
-    return account.meter(tally.sums(capping.cap), account.epsilon), capping if rescaled else Capping(capping.cap)
+    clustering: Clustering | None = None
+    """From a method that measures its own clusters."""
 
 
 def _run(meter: Meter, layout: Layout, options: PublishOptions, total: float | None) -> tuple[Estimate, Floats | None]:
@@ -74,19 +58,10 @@ def _run(meter: Meter, layout: Layout, options: PublishOptions, total: float | N
     return estimate, estimate.count * upper
 
 
-def _survey_part(tally: Tally, account: Account, layout: Layout, options: PublishOptions) -> Survey:
-    meter, capping = capped_meter(tally, account, layout, options)
-    estimate, upper = _run(meter, layout, options, capping.kept)
-    if options.method != "flat" and options.person:
-        estimate = capping.restore(estimate)
-    least, most = options.bounds or (0, 1)
-    unit = most if options.weighted else 1
-    if options.weighted:
-        estimate = Estimate(estimate.count * unit, estimate.low * unit, estimate.high * unit, estimate.level)
-    noise = meter.noise(WHOLE)
-    facts = {
+def _facts(capping: Capping, noise: Noise, *, rescaled: bool, unit: float = 1) -> dict[str, Any]:
+    return {
         "max_points": capping.cap,
-        "rescaled": options.method != "flat" and options.person is not None,
+        "rescaled": rescaled,
         "rescale_factor": capping.factor,
         "rescale_doubt": capping.doubt,
         "lump": capping.lump * unit,
@@ -94,8 +69,46 @@ def _survey_part(tally: Tally, account: Account, layout: Layout, options: Publis
         "noise": "gaussian" if noise.gaussian else "laplace",
         "noise_scale": float(noise.scale) * capping.factor * unit,
     }
-    valued = options.valued and upper is not None
-    return Survey(estimate, least * estimate.count + (most - least) * capping.factor * upper if valued else None, facts)
+
+
+def _staged(tally: Tally, account: Account, grid: Grid, options: PublishOptions) -> Survey:
+    steps = costs(options.epsilon, options.shares)
+    sums, capping = weigh(tally, account, options, len(grid), rescaled=False, epsilon=steps[0], spendable=steps[1])
+    found = staged(ExactStages(account, sums), grid, steps, capping.cap, options)
+    return Survey(found.estimate, None, _facts(capping, found.noise, rescaled=False), found.clustering)
+
+
+def _survey_part(tally: Tally, account: Account, layout: Layout, options: PublishOptions) -> Survey:
+    if options.method == "staged" and isinstance(layout.places, Grid):
+        return _staged(tally, account, layout.places, options)
+    rescaled = options.method == "adaptive" and options.person is not None
+    sums, capping = weigh(
+        tally, account, options, layout.bins, rescaled=rescaled, blocks=partial(_blocks, layout, options)
+    )
+    meter = account.meter(sums, account.epsilon)
+    estimate, upper = _run(meter, layout, options, capping.kept)
+    if rescaled:
+        estimate = capping.restore(estimate)
+    least, most = options.bounds or (0, 1)
+    unit = most if options.weighted else 1
+    if options.weighted:
+        estimate = Estimate(estimate.count * unit, estimate.low * unit, estimate.high * unit, estimate.level)
+    values = (
+        least * estimate.count + (most - least) * capping.factor * upper
+        if options.valued and upper is not None
+        else None
+    )
+    return Survey(estimate, values, _facts(capping, meter.noise(WHOLE), rescaled=rescaled, unit=unit))
+
+
+def _blocks(layout: Layout, options: PublishOptions, wanted: float) -> Ints:
+    """Each sum's block: the coarsest unit that the method will measure. An adaptive grid gets about `wanted`."""
+    places, twins = layout.places, 2 if options.valued else 1
+    if options.method == "flat" or not isinstance(places, Grid):
+        return np.tile(np.arange(layout.bins), twins)
+    level = max(round(math.log(len(places) / wanted, 4)), 0)
+    keys = ((places.i - places.i.min()) >> level << 32) + ((places.j - places.j.min()) >> level)
+    return np.tile(np.unique(keys, return_inverse=True)[1], twins * len(layout.slices))
 
 
 def survey(tallies: Sequence[Tally], account: Account, layout: Layout, options: PublishOptions) -> Survey:

@@ -7,7 +7,6 @@ import numpy as np
 
 from dpgeo.arrays import Floats
 from dpgeo.estimate.result import Estimate
-from dpgeo.measuring import RUNGS
 
 
 @dataclass(frozen=True)
@@ -20,20 +19,23 @@ class Capping:
     factor: float = 1.0
     """Points per unit of weight."""
     doubt: float = 0.0
-    """The relative margin of `factor`, at 95%."""
+    """The relative margin of `factor`, at about 95%."""
+    shift: float = 0.0
+    """The share of the map that rescaling moves from heavy people to light ones."""
     lump: float = 0.0
     """The sum over people of (their rescaled weight - their points) squared, per point."""
 
     @classmethod
-    def of(cls, cap: int, histograms: Floats, points: Floats = RUNGS * 1.0, sizes: Floats = RUNGS * 1.0) -> Self:
+    def of(cls, cap: int, histograms: Floats, sizes: Floats, points: Floats) -> Self:
         """`points` and `sizes` are those of a person on each rung. They differ where size is an L2 norm."""
         weights = points * np.minimum(cap / sizes, 1)
         kept, total = histograms @ weights + 1e-9, histograms @ points + 1e-9
-        low, middle, high = np.quantile(total / kept, [0.025, 0.5, 0.975])
+        low, middle, high = np.quantile(total / kept, [0.05, 0.5, 0.95])
         factor = min(middle, 2 * low)  # Rescale only as far as the evidence reaches.
-        lump = np.median(histograms @ (weights * factor - points) ** 2 / total)
+        misses = np.abs(weights * (total / kept)[:, None] - points)
+        shift, lump = (np.median((histograms * each).sum(axis=1) / total) for each in (misses / 2, misses**2))
         doubt = min(max(high / factor - 1, 1 - low / factor), 1)
-        return cls(cap, float(np.median(kept)), float(factor), float(doubt), float(lump))
+        return cls(cap, float(np.median(kept)), float(factor), float(doubt), float(shift), float(lump))
 
     def restore(self, capped: Estimate) -> Estimate:
         """From weights to points. Nobody weighs more than their points, so the lower bound on weight always holds."""

@@ -1,7 +1,8 @@
 """From a noisy histogram of points per person to plausible true ones.
 
 The top rungs are nearly always empty, and a little noise there would stand for millions of points. So the log of the
-count is taken to follow a smooth curve that tends to bend down, and whole curves are drawn from the posterior.
+count is taken to follow a smooth curve that tends to bend down, and whole curves are drawn from the posterior. The
+curve is a Markov chain whose state is a level and a slope. Level 0 is nobody: before the curve begins, or after it ends.
 """
 
 import numpy as np
@@ -9,67 +10,85 @@ import numpy as np
 from dpgeo.arrays import Floats, Ints
 
 _STEP = 0.4  # between the levels that the log of a count may take
-_LEAST = 0.05  # people at the level above the lowest, which stands for nobody
+_LEAST = 0.2  # people at level 1
 _SLOPES = np.arange(-9, 10)  # levels per rung
+_ENDED, _NOT_BEGUN = 0, 1  # the two states of level 0
 _DRAWS = 200
-_BEND, _WOBBLE = -0.45, 0.9  # mean and deviation of the change in slope
+_BEND, _WOBBLE = -0.55, 0.8  # mean and deviation of the change in slope
 _BREAK = 0.01  # the chance that the slope changes to anything
-_END = 0.03  # the chance that the curve stops short
-_JUMP = 0.002  # the chance that it starts anew at any level, as when everyone has the same number of points
+_END = 0.05  # the chance that the curve stops short
+_BEGIN = 0.3  # the chance that it begins at each rung, falling by a tenth per rung
+_JUMP = 0.01  # the chance that it starts anew, as when a fleet is mixed in with private users
 
 
-def _pick(weights: Floats, rng: np.random.Generator) -> Ints:
-    sums = weights.cumsum(axis=1)
-    return np.asarray((sums < rng.random((len(sums), 1)) * sums[:, -1:]).sum(axis=1))
+class _Chain:
+    def __init__(self, noisy: Floats, scale: float) -> None:
+        top = max(noisy.max(), 0) + 5 * scale + 1
+        self.people = np.append(0, _LEAST * np.exp(_STEP * np.arange(int(np.log(top / _LEAST) / _STEP) + 2)))
+        level = np.arange(len(self.people))[:, None]
+        # A level stands for all counts near it, so a precise measurement fits the nearest one.
+        spread = scale + 0.1 * self.people + 0.03
+        self.fit = np.exp(-np.abs(noisy[:, None] - self.people) / spread) / spread + 1e-200
+        bend = np.exp(-(((_SLOPES - _SLOPES[:, None] - _BEND) / _WOBBLE) ** 2) / 2)
+        self.bend = (1 - _BREAK) * bend / bend.sum(axis=1, keepdims=True) + _BREAK / len(_SLOPES)
+        source = level - _SLOPES
+        self.smooth = ((source > 0) & (source < len(level)) & (level > 0)) * (1 - _END)
+        self.source = source.clip(0, len(level) - 1)
+        self.ending = np.where(level + _SLOPES <= 0, 1, _END) @ self.bend.T
+        self.ending[0] = np.arange(len(_SLOPES)) == _ENDED
+        # A curve that starts below the noise could never be refuted, and would only add doubt.
+        self.fresh = np.exp(-(((_SLOPES + 1) / 3) ** 2) / 2) * (self.people > min(scale, top / 10))[:, None]
+        self.fresh /= self.fresh.sum()
+
+    def starting(self, rung: int) -> Floats:
+        """The chance of a fresh start at this rung, from each state."""
+        chance = np.full(self.fresh.shape, _JUMP * 0.8**rung)
+        chance[0, _NOT_BEGUN] = _BEGIN * 0.9**rung
+        return chance
+
+    def beliefs(self) -> list[Floats]:
+        """The chance of each state at each rung, given the rungs up to it."""
+        before = np.zeros(self.fresh.shape)
+        before[0, _NOT_BEGUN] = 1
+        found = []
+        for rung, fit in enumerate(self.fit):
+            starting = self.starting(rung)
+            belief = (before @ self.bend)[self.source, np.arange(len(_SLOPES))] * self.smooth
+            belief += (before * starting).sum() * self.fresh
+            belief[0, _ENDED] = (before * self.ending).sum()
+            belief[0, _NOT_BEGUN] = before[0, _NOT_BEGUN] * (1 - starting[0, _NOT_BEGUN]) * (rung < len(self.fit) - 1)
+            before = belief * fit[:, None]
+            before /= before.sum()
+            found.append(before)
+        return found
+
+    def draw(self, rng: np.random.Generator) -> Ints:
+        """Whole curves, drawn from the last rung back: (draws, rungs) of levels."""
+        beliefs, slopes = self.beliefs(), len(_SLOPES)
+
+        def states(weights: Floats) -> Ints:
+            sums = weights.cumsum()
+            return np.searchsorted(sums, rng.random(_DRAWS) * sums[-1])
+
+        drawn = [states(beliefs[-1])]
+        for rung in range(len(beliefs) - 1, 0, -1):
+            before, state = beliefs[rung - 1], drawn[-1]
+            level, slope = np.divmod(state, slopes)
+            source, started = self.source[level, slope], before * self.starting(rung)
+            smooth = before[source] * self.bend[:, slope].T * self.smooth[level, slope, None]
+            ways = np.column_stack([smooth, started.sum() * self.fresh[level, slope]]).cumsum(axis=1)
+            way = (ways < rng.random((_DRAWS, 1)) * ways[:, -1:]).sum(axis=1)
+            cases = [state == _NOT_BEGUN, state == _ENDED, way == slopes]
+            drawn.append(
+                np.select(cases, [state, states(before * self.ending), states(started)], source * slopes + way)
+            )
+        return np.column_stack(drawn[::-1]) // slopes
 
 
 def plausible_histograms(noisy: Floats, scale: float) -> Floats:
     """Draws of the people on each rung, given their count with Laplace noise of that scale: (draws, rungs)."""
-    top = max(noisy.max(), 0) + 5 * scale + 1
-    people = np.append(0, _LEAST * np.exp(_STEP * np.arange(int(np.log(top / _LEAST) / _STEP) + 2)))
-    levels, slopes = len(people), len(_SLOPES)
-    # A level stands for all counts near it, so a precise measurement fits the nearest one.
-    spread = scale + 0.1 * people + 0.01
-    fit = np.exp(-np.abs(noisy[:, None] - people) / spread) / spread + 1e-300
-    bend = np.exp(-(((_SLOPES - _SLOPES[:, None] - _BEND) / _WOBBLE) ** 2) / 2)
-    bend = (1 - _BREAK) * bend / bend.sum(axis=1, keepdims=True) + _BREAK / slopes
-    fresh = np.exp(-(((_SLOPES + 1) / 3) ** 2) / 2)
-    fresh /= fresh.sum() * levels
-    came_from = np.arange(levels)[:, None] - _SLOPES
-    possible = (came_from > 0) & (came_from < levels) & (np.arange(levels)[:, None] > 0)
-    came_from = came_from.clip(0, levels - 1)
-    ending = np.where(np.arange(levels)[:, None] + _SLOPES <= 0, 1, _END) @ bend.T
-    ending[0] = 1
-    # A fresh start is less likely after the curve has ended than before it has begun.
-    jump = _JUMP / 2.0 ** np.maximum(np.arange(len(noisy)) - 12, 0)
-
-    beliefs = [np.ones((levels, 1)) * fresh]
-    beliefs[0][0] *= levels / 4
-    for rung in range(len(noisy)):
-        if rung:
-            before = beliefs[-1]
-            belief = (before @ bend)[came_from, np.arange(slopes)] * possible * (1 - _END) + jump[rung] * fresh
-            belief[0, 0] += (before * ending).sum()
-            beliefs.append(belief)
-        beliefs[-1] = beliefs[-1] * fit[rung, :, None]
-        beliefs[-1] /= beliefs[-1].sum()
-
     rng = np.random.default_rng(0)  # This only summarises numbers that are already noisy.
-    level, slope = np.divmod(rng.choice(levels * slopes, _DRAWS, p=beliefs[-1].ravel()), slopes)
-    drawn = [level]
-    for rung in range(len(noisy) - 1, 0, -1):
-        before, source = beliefs[rung - 1], came_from[level, slope]
-        smooth = before[source] * bend[:, slope].T * possible[level, slope, None] * (1 - _END)
-        ended = before * ending
-        ways = np.column_stack([smooth, ((level == 0) & (slope == 0)) * ended.sum(), jump[rung] * fresh[slope]])
-        way = _pick(ways, rng)
-        others = [rng.choice(levels * slopes, _DRAWS, p=each.ravel() / each.sum()) for each in (ended, before)]
-        level, slope = np.divmod(
-            np.select([way < slopes, way == slopes], [source * slopes + way, others[0]], others[1]), slopes
-        )
-        drawn.append(level)
-
-    rough = people[np.column_stack(drawn[::-1])]
-    trust = (0.12 * rough) ** 2 / ((0.12 * rough) ** 2 + 2 * scale**2)
-    measured = noisy + rng.laplace(0, scale, rough.shape)
-    return np.asarray(np.maximum(rough + trust * (measured - rough), 0))
+    chain = _Chain(noisy, scale)
+    rough = chain.people[chain.draw(rng)]
+    trust = (0.15 * rough) ** 2 / ((0.15 * rough) ** 2 + 2 * scale**2)
+    return np.asarray(np.maximum(rough + trust * (noisy + rng.laplace(0, scale, rough.shape) - rough), 0))

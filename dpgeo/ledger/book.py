@@ -4,6 +4,7 @@ import datetime
 import shlex
 from dataclasses import replace
 from decimal import Decimal
+from pathlib import PurePath
 from typing import Any
 
 import sqlalchemy as sa
@@ -35,6 +36,8 @@ class Ledger:
         """Record a cost, or refuse it. A trial does all the same and then takes it back."""
         with self._store.locked() as connection:
             known = _balance(connection, dataset)
+            if not known:
+                self._refuse_overlap(connection, dataset, cost)
             balance = known or Balance(dataset, Cost(cost.epsilon if budget is None else budget, cost.delta))
             needed = balance.spent.plus(cost)
             if budget is not None and needed.epsilon > budget and (not known or budget < known.total.epsilon):
@@ -85,14 +88,25 @@ class Ledger:
                 connection.commit()
         return self.balances(old)[0]
 
+    def _refuse_overlap(self, connection: sa.Connection, dataset: str, cost: Cost) -> None:
+        """A folder and a file in it hold the same rows, and must not each get a first release unasked."""
+        new = PurePath(dataset)
+        names = connection.scalars(sa.select(budgets.c.dataset).union(sa.select(aliases.c.alias)))
+        for name in names if new.is_absolute() else ():
+            if PurePath(name) in new.parents or new in PurePath(name).parents:
+                raise BudgetError(
+                    f"{dataset} is new to the ledger, but overlaps {name}, which has a budget. Nothing was spent.\n"
+                    f"If they share people:\n  dpgeo budget alias {shlex.join([name, dataset])}{self._flag}\n"
+                    f"If not:\n  dpgeo budget set --dataset {shlex.quote(dataset)}{self._flag} {_flags(cost)}"
+                )
+
     def _refusal(self, balance: Balance, cost: Cost) -> str:
         total = Cost(*map(max, balance.spent.plus(cost), balance.total))
-        flags = f"--epsilon {plain(total.epsilon)}" + (f" --delta {plain(total.delta)}" if cost.delta else "")
         return (
             f"The budget refuses: this release costs {cost}, and {balance.dataset} has {balance.left} left of "
             f"{balance.total}. Nothing was spent.\nEvery release tells a little more about the same people. "
             "`dpgeo export` and `dpgeo recluster` reuse an earlier one for free. If you accept the added cost:\n"
-            f"  dpgeo budget set --dataset {shlex.quote(balance.dataset)}{self._flag} {flags}"
+            f"  dpgeo budget set --dataset {shlex.quote(balance.dataset)}{self._flag} {_flags(total)}"
         )
 
 
@@ -106,6 +120,10 @@ def _announce(balance: Balance, budget: Decimal | None, *, new: bool) -> None:
         )
     elif budget is not None and budget > balance.total.epsilon:
         log.warning("The total stays %s: only `dpgeo budget set` raises it.", balance.total)
+
+
+def _flags(total: Cost) -> str:
+    return f"--epsilon {plain(total.epsilon)}" + (f" --delta {plain(total.delta)}" if total.delta else "")
 
 
 def _texts(cost: Cost) -> dict[str, str]:

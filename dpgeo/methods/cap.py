@@ -1,28 +1,27 @@
-"""Choose the cap from noisy histograms. A low cap distorts the map toward light users; a high one drowns it in noise."""
+"""Choose the cap from noisy histograms. A low cap tilts the map toward light users; a high one drowns it in noise."""
 
 import numpy as np
 
 from dpgeo.arrays import Floats
 from dpgeo.estimate.capping import Capping
-from dpgeo.measuring import RUNGS
-
-_CAPS = np.unique(np.rint(2 ** np.arange(0, 19.9, 0.5)).astype(int))
+from dpgeo.options.privacy import MOST_POINTS
 
 
-def _candidates(histograms: Floats) -> list[int]:
-    highest = RUNGS[np.flatnonzero(np.median(histograms, axis=0) > 0).max(initial=0)]
-    return [int(cap) for cap in _CAPS if cap <= highest]
+def rescaled_error(capping: Capping, noise: float) -> float:
+    """The predicted relative error of an adaptive map, when noise has this deviation per point of cap.
+
+    The constants are fitted to area counts on check-in and taxi data. The least error is broad, so they need not be exact.
+    """
+    drowning = 7.5 * (noise * capping.cap / max(capping.kept or 0, 1e-9)) ** 0.42
+    return float(np.linalg.norm([drowning, 0.5 * capping.shift, 0.3 * capping.doubt]))
 
 
-def choose_cap(histograms: Floats, noise: float, bins: int, *, rescaled: bool) -> Capping:
-    """The cap with the least predicted error. `noise` is the deviation of one count's noise at a cap of 1."""
+def capped_error(capping: Capping, noise: float, bins: int) -> float:
+    """The same for flat counts, in points: what the cap cuts off, and the noise on the hundredths of the map."""
+    return (capping.kept or 0) * (capping.factor - 1) + 8 * noise * capping.cap * float(np.sqrt(bins))
 
-    def error(capping: Capping) -> float:
-        total = (capping.kept or 0) * capping.factor
-        if not rescaled:
-            return total - (capping.kept or 0) + 10 * noise * capping.cap * bins**0.5
-        return float(
-            capping.lump * total + (40 * noise * capping.cap * capping.factor) ** 2 + (capping.doubt * total) ** 2
-        )
 
-    return min((Capping.of(cap, histograms) for cap in _candidates(histograms)), key=error)
+def candidates(histograms: Floats, sizes: Floats, points: Floats) -> list[Capping]:
+    """A cap at each rung, up to the highest that probably has people."""
+    highest = min(sizes[np.flatnonzero(np.median(histograms, axis=0) > 0).max(initial=0)], MOST_POINTS)
+    return [Capping.of(int(size), histograms, sizes, points) for size in sizes if 1 <= size <= highest]

@@ -5,16 +5,18 @@ from decimal import Decimal
 from typing import Any
 
 from dpgeo.errors import InputError
+from dpgeo.options import parsers
 from dpgeo.options.clusters import ClusterOptions
 from dpgeo.options.declare import option
 from dpgeo.options.job import JobOptions
 from dpgeo.options.places import PlaceOptions
 from dpgeo.options.privacy import LEAST_EPSILON, delta_value, epsilon_value
 from dpgeo.options.slices import SliceOptions, ValueOptions
+from dpgeo.options.staged import StagedOptions
 
 
 @dataclass(kw_only=True)
-class PublishOptions(ValueOptions, SliceOptions, ClusterOptions, PlaceOptions, JobOptions):
+class PublishOptions(StagedOptions, ValueOptions, SliceOptions, ClusterOptions, PlaceOptions, JobOptions):
     delta: Decimal = option(
         "Delta",
         "A tiny chance, such as 1e-7, that the guarantee fails. It buys accuracy when each person is seen all over.",
@@ -23,16 +25,18 @@ class PublishOptions(ValueOptions, SliceOptions, ClusterOptions, PlaceOptions, J
     )
     method: str = option(
         "Method",
-        "adaptive measures as finely as the data can bear. flat gives one unbiased noisy count per cell.",
-        choices=("adaptive", "flat"),
+        "adaptive measures as finely as the data can bear. flat gives one unbiased noisy count per cell. "
+        "staged is a published four-step grid clustering, for comparison.",
+        choices=("adaptive", "flat", "staged"),
         default="adaptive",
     )
     prior: Any = option(
         "Public prior",
         "Public data that resembles the map, to sharpen it: an earlier release, or points, roads or polygons.",
         kind="file",
-        parse=lambda value: value,
+        parse=parsers.unchanged,
     )
+    prior_layer: str | None = option("Layer of the prior", "The layer or the release's name, where there are several.")
     prior_column: str | None = option("Column of the prior", "The prior's column of amounts, such as population.")
     blocks: bool = option("Variable cells", "Add a layer of blocks as fine as the data could bear.", kind="flag")
     sensitive: Any = option(
@@ -61,5 +65,12 @@ class PublishOptions(ValueOptions, SliceOptions, ClusterOptions, PlaceOptions, J
                 raise InputError(f"--{name} works on a grid, not on zones.")
         if self.prior is not None and self.method != "adaptive":
             raise InputError("--prior works with the adaptive method alone.")
-        if self.prior_column and self.prior is None:
-            raise InputError("--prior-column needs --prior.")
+        if self.shares and self.method != "staged":
+            raise InputError("--shares needs --method staged.")
+        extras = self.delta or self.time or self.by or self.bounds or self.sensitive_epsilon or self.zoned
+        if self.method == "staged" and extras:
+            raise InputError(
+                "--method staged makes one plain grid: no delta, slices, values, zones or sensitive areas."
+            )
+        if (self.prior_column or self.prior_layer) and self.prior is None:
+            raise InputError("--prior-column and --prior-layer need --prior.")

@@ -39,12 +39,12 @@ class ReclusterOptions(ClusterOptions, ExportOptions):
 
 
 @dataclass(kw_only=True)
-class TotalsOptions(ZoneOptions):
+class CalibrationOptions(ClusterOptions, ZoneOptions):
     totals: str = option(
         "Totals column", "The zones' column of true totals. They must be public already.", required=True, advanced=False
     )
 
 
 @dataclass(kw_only=True)
-class CalibrateOptions(TotalsOptions, ReclusterOptions):
+class CalibrateOptions(CalibrationOptions, ExportOptions):
     pass

@@ -16,7 +16,7 @@ from typing import Protocol
 import numpy as np
 
 from dpgeo.arrays import Bools, Ints
-from dpgeo.measuring import RUNGS
+from dpgeo.measuring import rungs_through
 
 M = 1 << 30
 POINT = 1 << 20
@@ -36,8 +36,8 @@ class Sums:
 class Tally(Protocol):
     """Exact data, wherever it is held. Tallies of separate sets of people add up."""
 
-    def histogram(self, blocks: Ints | None = None) -> Sums:
-        """People by size, on RUNGS."""
+    def histogram(self, through: int = 1, blocks: Ints | None = None) -> Sums:
+        """People by size, on `rungs_through(through)`."""
 
     def sums(self, cap: int, blocks: Ints | None = None) -> Sums:
         """The weight in each bin, when a person weighs at most `cap` points."""
@@ -59,12 +59,12 @@ class Rows:
         return Rows(**{name: column.compress(keep) for name, column in vars(self).items() if column is not None})
 
 
-def histogram_of(sizes: Ints) -> Sums:
+def histogram_of(sizes: Ints, through: int) -> Sums:
     """Each person of size above 0 adds M, shared between the rungs on either side of their size.
 
-    Sharing in proportion keeps the total size, so wide rungs lose nothing that the cap is chosen by.
+    Sharing in proportion keeps the total size, and the total under a cap at any rung, so wide rungs lose neither.
     """
-    rungs = RUNGS * POINT
+    rungs = (rungs_through(through) * POINT).astype(np.int64)
     distinct, people = np.unique(np.minimum(sizes[sizes > 0], rungs[-1] - 1), return_counts=True)
     lower = np.maximum(np.searchsorted(rungs, distinct, "right") - 1, 0)
     upper_part = (np.clip(distinct / rungs[lower] - 1, 0, 1) * M).astype(np.int64)
@@ -115,8 +115,8 @@ class HeldTally:
         # Summing up to 2**26 squares in floating point is off by under 2**-26, which the factor more than covers.
         return np.asarray(np.ceil(np.sqrt(squares) * (1 + 2**-22)).astype(np.int64))
 
-    def histogram(self, blocks: Ints | None = None) -> Sums:
-        return histogram_of(self._sizes(blocks))
+    def histogram(self, through: int = 1, blocks: Ints | None = None) -> Sums:
+        return histogram_of(self._sizes(blocks), through)
 
     def sums(self, cap: int, blocks: Ints | None = None) -> Sums:
         values, weights = np.zeros(self._size, np.int64), weights_of(self._sizes(blocks), cap)

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 from dpgeo.cli.command import Command, Outcome
 from dpgeo.errors import InputError
 from dpgeo.options.budget import AliasOptions, BudgetOptions, SetBudgetOptions
-from dpgeo.options.source import SourceOptions
 
 if TYPE_CHECKING:
     from dpgeo.ledger.balance import Balance
@@ -16,27 +15,23 @@ if TYPE_CHECKING:
 
 def _open(options: BudgetOptions) -> tuple["Ledger", str | None]:
     """The ledger, and the dataset that the options name. A file that has gone is found by its old path."""
-    from dpgeo.database import engine_for, is_database
+    from dpgeo import database
     from dpgeo.ledger.book import Ledger
 
     source = options.source
-    in_database = is_database(source)
-    ledger = Ledger(options.ledger, engine_for(source) if in_database else None)
-    if options.dataset or source is None or (in_database and not options.table):
+    if database.is_database(source):
+        engine, typed = database.engine_for(source), options.dataset or options.table
+        return Ledger(options.ledger, engine), typed and (database.dataset_name(engine, typed) or typed)
+    ledger = Ledger(options.ledger)
+    if options.dataset or source is None:
         return ledger, options.dataset
-    if not in_database and not options.layer:
+    if not options.layer:
         for name in (str(Path(source).expanduser().resolve()), source):
             if ledger.balances(name):
                 return ledger, name
-    from dpgeo.sources import Wanted, open_source
+    from dpgeo.sources.files import dataset_name
 
-    opened = open_source(SourceOptions(source=source, layer=options.layer, table=options.table), Wanted(located=False))
-    opened.close()
-    if opened.dataset is None:
-        raise InputError(
-            "A view or a stream has no name in the ledger. Give the --dataset that it was published under."
-        )
-    return ledger, opened.dataset
+    return ledger, dataset_name(source, options.layer)
 
 
 def _named(options: BudgetOptions) -> tuple["Ledger", str]:

@@ -1,4 +1,4 @@
-"""dpgeo export and recluster: commands that start from a finished release, and so cost nothing."""
+"""dpgeo export, recluster and calibrate: commands that start from a finished release, and so cost nothing."""
 
 from dataclasses import replace
 from typing import TYPE_CHECKING
@@ -7,7 +7,7 @@ from dpgeo.cli.command import Command, Outcome, written
 from dpgeo.errors import InputError
 from dpgeo.options.clusters import ClusterOptions
 from dpgeo.options.destination import DestinationOptions
-from dpgeo.options.stored import ExportOptions, ReclusterOptions, picked
+from dpgeo.options.stored import CalibrateOptions, CalibrationOptions, ExportOptions, ReclusterOptions, picked
 
 if TYPE_CHECKING:
     from dpgeo.product import Product
@@ -47,6 +47,11 @@ def _recluster(options: ReclusterOptions) -> Outcome:
     return _write(_read(options).recluster(**picked(options, ClusterOptions)), target)
 
 
+def _calibrate(options: CalibrateOptions) -> Outcome:
+    target = _in_place(options)
+    return _write(_read(options).calibrate(**picked(options, CalibrationOptions)), target)
+
+
 COMMANDS = [
     Command(
         "export",
@@ -61,5 +66,12 @@ COMMANDS = [
         ReclusterOptions,
         _recluster,
         "dpgeo recluster trips.gpkg --threshold 50 --overwrite",
+    ),
+    Command(
+        "calibrate",
+        "Scale a release to totals per zone that are public already, for free.",
+        CalibrateOptions,
+        _calibrate,
+        "dpgeo calibrate trips.gpkg --zones districts.gpkg --totals trips --new-name calibrated",
     ),
 ]

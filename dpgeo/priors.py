@@ -1,0 +1,82 @@
+"""Public data that resembles the map, as an amount for each cell. It guides the method, and costs nothing."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from dpgeo.arrays import Floats
+from dpgeo.database import is_database
+from dpgeo.errors import InputError
+from dpgeo.lattice.cells import Grid
+from dpgeo.options.publish import PublishOptions
+from dpgeo.release import Release, read
+
+
+def read_prior(options: PublishOptions, grid: Grid, source_files: tuple[Path, ...]) -> Floats:
+    prior = options.prior
+    is_file = isinstance(prior, str | os.PathLike) and not is_database(prior)
+    if prior is options.source or (is_file and Path(prior).exists() and any(map(Path(prior).samefile, source_files))):
+        raise InputError("--prior is the source itself. A prior shapes the map without noise, so it must be public.")
+    features, column = _features(prior, options.prior_layer, is_file), options.prior_column
+    if isinstance(features, Release):
+        features, column = features.counted("cells", "zones"), "count"
+    if not isinstance(features, gpd.GeoDataFrame | gpd.GeoSeries) or features.crs is None:
+        raise InputError("--prior must be a release, or features with a CRS: points, lines or polygons.")
+    if column and column not in getattr(features, "columns", ()):
+        raise InputError(f"--prior has no column {column!r}.")
+    amounts = pd.to_numeric(features[column], errors="coerce").fillna(0).clip(0).to_numpy(float) if column else None
+    spread = _spread(np.asarray(features.geometry.to_crs(grid.crs).make_valid().array), amounts, grid)
+    if not 0 < spread.sum() < np.inf:
+        raise InputError("--prior puts nothing in the region. Check its CRS, and that --prior-column holds numbers.")
+    return spread
+
+
+def _features(prior: Any, layer: str | None, is_file: bool) -> Any:
+    if not is_file:
+        return read(prior, layer) if is_database(prior) else prior
+    path = Path(prior).expanduser()
+    if not path.is_file():
+        raise InputError("--prior must be a file, a release or a GeoDataFrame, and there is no such file.")
+    try:
+        if path.suffix.lower() in (".parquet", ".geoparquet"):
+            return _release_or(path, layer) or gpd.read_parquet(path)
+        names = list(gpd.list_layers(path)["name"])
+        if layer is None and len(names) > 1 and "releases" not in names:
+            raise InputError(f"{path} holds several layers. Choose with --prior-layer from: {', '.join(names)}.")
+        if "releases" in names and layer not in names:
+            return read(path, layer)
+        return _release_or(path, layer) or gpd.read_file(path, layer=layer)
+    except InputError:
+        raise
+    except (RuntimeError, ValueError, OSError) as error:
+        raise InputError(f"--prior cannot be read from {path}: {error}") from None
+
+
+def _release_or(path: Path, name: str | None) -> Release | None:
+    try:
+        return read(path, name)
+    except InputError:
+        return None
+
+
+def _spread(shapes: Any, amounts: Floats | None, grid: Grid) -> Floats:
+    """Share each feature's amount among the cells by area or length. Without amounts, its size is its amount."""
+
+    def size(geometries: Any, dimension: Any) -> Floats:
+        return np.choose(dimension, [1.0, shapely.length(geometries), shapely.area(geometries)])
+
+    cells = grid.lattice.polygons(grid.i, grid.j)
+    feature, cell = shapely.STRtree(cells).query(shapes, "intersects")
+    dimension = shapely.get_dimensions(shapes)[feature]
+    shapely.prepare(shapes)
+    pieces, cut = cells[cell], (dimension > 0) & ~shapely.contains(shapes[feature], cells[cell])
+    pieces[cut] = shapely.intersection(shapes[feature[cut]], pieces[cut])
+    inside = size(pieces, dimension)
+    if amounts is not None:
+        inside *= amounts[feature] / np.maximum(size(shapes[feature], dimension), 1e-12)
+    return np.bincount(cell, inside, len(grid)).astype(float)
