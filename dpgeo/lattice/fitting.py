@@ -104,7 +104,7 @@ def _preimage(projection: Projection, bounds: Bounds) -> Bounds | None:
         return None
     if half and np.ptp(x) > half and np.ptp(x % (2 * half)) < 1.5 * half:
         x = x % (2 * half)
-    west, south, east, north = grown((x.min(), y.min(), x.max(), y.max()), np.ptp(x) / 100, np.ptp(y) / 100)
+    west, south, east, north = grown((x.min(), y.min(), x.max(), y.max()), *np.ptp([x, y], axis=1) / 100)
     if half:
         south, north = max(south, -half / 2), min(north, half / 2)
         if x.max() <= half:

@@ -33,8 +33,8 @@ class Outlines:
         if crs.is_geographic:
             half = half_turn(crs)
             west, _, east, _ = shapely.bounds(parts).T
-            for place in np.flatnonzero((east - west > half) | (west < -half) | (east > half)):
-                parts[place] = _unwrapped(parts[place], half)
+            for each in np.flatnonzero((east - west > half) | (west < -half) | (east > half)):
+                parts[each] = _unwrapped(parts[each], half)
         broken = ~shapely.is_valid(parts)
         parts[broken] = shapely.make_valid(parts[broken])
         parts, place = single_parts(parts)
@@ -124,7 +124,7 @@ def _cut(area: shapely.Geometry, middle: float, half: float, gap: float = 0) -> 
 def _central_meridian(crs: CRS) -> float:
     operation = (crs.source_crs or crs if crs.is_bound else crs).coordinate_operation
     angles = [each for each in (operation.params if operation else []) if each.name.startswith("Longitude")]
-    return float(np.degrees(angles[0].value * angles[0].unit_conversion_factor)) if angles else 0
+    return float(np.degrees(float(angles[0].value) * angles[0].unit_conversion_factor)) if angles else 0
 
 
 def _carry(parts: Geometries, projection: Projection, precision: float) -> tuple[Geometries, bool]:
@@ -147,11 +147,10 @@ def _carry(parts: Geometries, projection: Projection, precision: float) -> tuple
         return np.asarray(x + 1j * y)
 
     image = image_of(source)
-    tolerance = precision * max(np.ptp(image.real), np.ptp(image.imag))
     far = 10_000 / metres_per_unit(projection.target)
     long = (np.abs(np.diff(source)) > 50 / unit) | (np.abs(np.diff(image)) > far)
     edges = np.flatnonzero(long & (ring[1:] == ring[:-1]))
-    tolerance = max(tolerance, far * 1e-8)
+    tolerance = max(precision * float(max(np.ptp(image.real), np.ptp(image.imag))), far * 1e-8)
     for _ in range(20):
         middle = (source[edges] + source[edges + 1]) / 2
         middle_image = image_of(middle)

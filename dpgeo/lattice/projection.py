@@ -21,7 +21,7 @@ Bounds = tuple[float, float, float, float]
 def stay_offline() -> None:
     """Stop PROJ from fetching datum grids: the pieces that it asks for would tell a server where the points are."""
     if network.is_network_enabled():  # type: ignore[attr-defined]
-        network.set_network_enabled(False)
+        network.set_network_enabled(False)  # type: ignore[attr-defined]
 
 
 def read_crs(value: Any, what: str) -> CRS:

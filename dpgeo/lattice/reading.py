@@ -11,6 +11,7 @@ import numpy as np
 import shapely
 from pyproj import CRS
 
+from dpgeo import database as postgis
 from dpgeo.errors import InputError
 from dpgeo.lattice.box import ORDER, box_numbers, box_outlines
 from dpgeo.lattice.outlines import Geometries, Outlines, single_parts
@@ -50,7 +51,7 @@ def read_polygons(
         raise InputError(f"{flag} is blank. {ORDER}, or a polygon file.")
     numbers = box_numbers(source)
     text = _WKT.fullmatch(source) if isinstance(source, str) else None
-    remote = hasattr(source, "dialect") or (isinstance(source, str) and re.match(r"postgres(ql)?(\+\w+)?://", source))
+    remote = not text and postgis.is_database(source)
     file = isinstance(source, str | os.PathLike) and numbers is None and not text and not remote
     if layer is not None and not file:
         raise InputError(f"{flag}-layer picks a layer of a file, and {flag} is not a file.")
@@ -84,8 +85,6 @@ def _read_table(database: Any, table: str | None, flag: str) -> Any:
         raise InputError(f"{flag} is a database: name its table of polygons with {flag}-table.")
     if database is None:
         raise InputError(f"{flag}-table needs a database: give its URL as {flag}, or read the points from it.")
-    from dpgeo import database as postgis
-
     return postgis.read_polygons(database, table)
 
 

@@ -51,7 +51,7 @@ class Shortcut:
         if self.hexagons:
             origin[1] += (2 - origin[1] - origin[2]) % 3  # Now the triangles of a column sum to 3k - 1, 3k, 3k + 1.
         coefficients[:, -1] -= origin + 0.5
-        self.coefficients = coefficients.astype(fit.precision)
+        self.coefficients: Floats = coefficients.astype(fit.precision)
         self.row, self.column = int(origin[0]), int(origin[1] + origin[2] + 1) // 3 if self.hexagons else int(origin[1])
         self.table = self._tabulate()
         self.buffers = threading.local()
