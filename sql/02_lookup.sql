@@ -20,7 +20,7 @@ BEGIN
     -- A time with no offset is local to the release. The SET above puts the caller's zone back.
     PERFORM set_config('timezone', coalesce(metadata ->> 'timezone', 'UTC'), true);
     FOR key, wanted IN SELECT * FROM jsonb_each(slices) LOOP
-        IF NOT sliced_by ? CASE WHEN key IN ('from', 'until') THEN 'time_start' ELSE key END THEN
+        IF NOT sliced_by ? (CASE WHEN key IN ('from', 'until') THEN 'time_start' ELSE key END) THEN
             RAISE invalid_parameter_value USING MESSAGE = format('the release is not sliced by %L', key),
                 HINT = CASE sliced_by WHEN '[]' THEN 'It has no slices.' ELSE format('Its slices are %s.', sliced_by) END;
         END IF;
