@@ -163,7 +163,7 @@ def test_a_connection_killed_in_mid_write_leaves_the_old_release_and_saves_the_n
     assert failed.returncode == 1
     assert_same(dpgeo.read(city), old)
     remedy = shlex.split(failed.stderr.split("dpgeo export")[1])
-    assert cli("export", remedy[0], "--to", city, "--overwrite").returncode == 0
+    assert cli("export", *remedy[:-1], city, "--overwrite").returncode == 0
     assert dpgeo.read(city).cells["count"].tolist() == written[0].attributes["count"].to_pylist()
     assert spent(city) == [("raw.trips", 2)]
 
@@ -255,7 +255,7 @@ def test_no_password_is_shown_or_stored(city, postgis_server, cli, caplog, home)
         (2, right, "--to", right, "--table=absent"),
         (2, wrong, "--to", right),
         (2, right, "--to", wrong),
-        (2, right, "--to", right, "--overwrite", "--region", wrong, "--region-table=t"),
+        (2, right, "--to", right, "--overwrite", "--no-ledger", "--region", wrong, "--region-table=t"),
         (2, f"postgresql://me:hunter2@/city{absent}", "--to", right),
         *(
             (2, f"postgresql://me:{each}@/city{absent}", "--to", right)
