@@ -11,7 +11,7 @@ from dpgeo.lattice.fitting import Fit, fit_projection, term_degrees, terms
 from dpgeo.lattice.projection import Bounds, Projection
 from dpgeo.lattice.shapes import ROOT3, Lattice
 
-BLOCK = 32_768
+BLOCK = 65_536
 """Points worked on at once: few enough to stay in cache, and enough that threads seldom meet at the GIL."""
 MAX_TABLE = 1 << 24
 """Single precision counts exactly up to here."""
