@@ -63,7 +63,7 @@ def parquet_peers(path, columns=COLUMNS):
 def csv_peers(path, delimiter=",", mark="."):
     """The peers are told, as dpgeo must assume, that ids are text."""
     convert = csv.ConvertOptions(include_columns=COLUMNS, column_types={"unit": pa.string()}, decimal_point=mark)
-    peers = {"pyarrow": partial(csv.read_csv, path, None, csv.ParseOptions(delimiter), convert)}
+    peers = {"pyarrow": partial(csv.read_csv, path, None, csv.ParseOptions(delimiter=delimiter), convert)}
     if polars:
         told = {"separator": delimiter, "decimal_comma": mark == ",", "schema_overrides": {"unit": polars.String}}
         peers["polars"] = partial(polars.read_csv, path, columns=COLUMNS, **told)

@@ -55,7 +55,7 @@ def blocks(read: Callable[[int], bytes], pending: bytes, line: int, layout: Layo
         if layout.spaced:
             data = data.replace(f'{layout.delimiter} "'.encode(), f'{layout.delimiter}"'.encode())
         end = data.rfind(layout.newline) + 1
-        if b'"' in data:
+        if b'"' in data and not _closed_on_their_lines(data, end, layout):
             end, still_open = _whole_rows(data, end, line, layout)
             if still_open is not None and (not more or (end == 0 and len(data) > ROW_BYTES)):
                 raise _unclosed(still_open)
@@ -67,6 +67,26 @@ def blocks(read: Callable[[int], bytes], pending: bytes, line: int, layout: Layo
         pending = data[end:]
 
 
+def _closed_on_their_lines(text: bytes, end: int, layout: Layout) -> bool:
+    """Whether quotes only enclose values, and no value spans lines: the usual case, tested on 64 bytes at a time."""
+    data, one, top = np.frombuffer(text, np.uint8, end), np.uint64(1), np.uint64(63)
+
+    def bits(byte: int) -> NDArray[np.uint64]:
+        packed = np.packbits(data == byte, bitorder="little")
+        return np.concatenate([packed, np.zeros(8 - len(packed) % 8, np.uint8)]).view("<u8")
+
+    quotes, newlines = bits(_QUOTE), bits(ord("\n"))
+    if b"\r" in text:
+        newlines |= bits(ord("\r"))
+    inside = quotes.copy()  # A byte is inside a value if an odd number of quotes come up to it.
+    for shift in np.array([1, 2, 4, 8, 16, 32], np.uint64):
+        inside ^= inside << shift
+    inside[1:] ^= -np.bitwise_xor.accumulate(inside >> top)[:-1]
+    edges = quotes | newlines | bits(ord(layout.delimiter))
+    after_edge = edges << one | np.r_[one, edges[:-1] >> top]
+    return not (inside & (newlines | quotes & ~after_edge)).any()
+
+
 def _quoted(data: NDArray[np.uint8], separates: NDArray[np.bool_]) -> tuple[Ints, Ints]:
     """The first and last byte of each quoted value. The last value has no end if its quote stays open."""
     first = last = np.flatnonzero(data == _QUOTE)
@@ -75,10 +95,8 @@ def _quoted(data: NDArray[np.uint8], separates: NDArray[np.bool_]) -> tuple[Ints
         first, last = first[np.r_[True, ~doubled]], last[np.r_[~doubled, True]]
         odd = (last - first) % 2 == 0
         first, last = first[odd], last[odd]
-    if separates.take(data.take(first[::2] - 1)).all():  # Byte -1, before a quote at 0, is the final newline.
-        return first[::2], last[1::2]
     # At the start of a field a quote opens a value or closes one. Elsewhere it closes one or is a plain character.
-    toggles = separates.take(data.take(first - 1))
+    toggles = separates.take(data.take(first - 1))  # Byte -1, before a quote at 0, is the final newline.
     count = np.cumsum(toggles)
     opens = np.flatnonzero((count - np.maximum.accumulate(np.where(toggles, 0, count))) % 2)
     return first[opens], last[opens[opens + 1 < len(last)] + 1]
@@ -90,15 +108,14 @@ def _whole_rows(text: bytes, end: int, line: int, layout: Layout) -> tuple[int, 
     separates = np.isin(np.arange(256), list(f"{layout.delimiter}\r\n".encode()))
     opens, closes = _quoted(data, separates)
     newlines = np.flatnonzero(data == ord(layout.newline))
-    inside = np.searchsorted(opens, newlines) > np.searchsorted(closes, newlines)
-    if not inside.any():
-        return end, None
-    spanning = np.unique(np.searchsorted(opens, newlines[inside]) - 1)
-    spanning = spanning[spanning < len(closes)]
+    breaks = np.flatnonzero((data == ord("\n")) | (data == ord("\r")))
+    spanning = np.flatnonzero(np.searchsorted(breaks, opens[: len(closes)]) < np.searchsorted(breaks, closes))
     if (stray := _first_stray(data, opens[spanning], closes[spanning], separates, layout)) is not None:
         raise _unclosed(line + int(np.searchsorted(newlines, stray)))
-    still_open = line + int(np.searchsorted(newlines, opens[-1])) if len(opens) > len(closes) else None
-    return 0 if inside.all() else int(newlines[~inside][-1]) + 1, still_open
+    if len(opens) == len(closes):
+        return end, None
+    ends = newlines[np.searchsorted(opens, newlines) == np.searchsorted(closes, newlines)]
+    return int(ends[-1]) + 1 if len(ends) else 0, line + int(np.searchsorted(newlines, opens[-1]))
 
 
 def _first_stray(

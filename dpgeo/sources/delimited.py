@@ -19,10 +19,11 @@ from dpgeo.sources.base import Wanted
 from dpgeo.sources.blocks import Block, Layout
 from dpgeo.sources.headers import HEADER_LINES, find_header
 from dpgeo.sources.tables import Columns, Selection, Table, not_utf8
-from dpgeo.sources.threads import ahead
+from dpgeo.threads import mapped
 
 DELIMITERS = ",;\t|"
-_LINE = re.compile(rb"[^\r\n]*(?:\r*\n|\r)")
+_HEAD_BYTES = 1 << 20
+_LINE = re.compile(rb"[^\r\n]*+(?:\r*\n|\r)")
 
 
 class _Text:
@@ -32,7 +33,9 @@ class _Text:
         self._stream, self._encoding = stream, encoding
         self._decoder = None if encoding in (None, "utf-8") else codecs.getincrementaldecoder(encoding or "")()
         self.head = b""
-        while len(self.head) <= blocks.ROW_BYTES and max(map(self.head.count, b"\r\n")) <= HEADER_LINES:
+        while (lines := max(map(self.head.count, b"\r\n"))) <= HEADER_LINES and len(self.head) < (
+            _HEAD_BYTES if lines else blocks.ROW_BYTES
+        ):
             if not (more := self.read(max(len(self.head), 1 << 14))):
                 self.head += b"" if self.head.endswith((b"\r", b"\n")) else b"\n"
                 break
@@ -50,8 +53,8 @@ class _Text:
         except UnicodeError:
             raise InputError(f"It is not in {self._encoding}. Check --encoding.") from None
 
-    def headers(self) -> Iterator[tuple[list[str], tuple[Layout, int, int]]]:
-        """Each way to read one of the first lines as the header, with the byte and the line that follow it."""
+    def headers(self) -> Iterator[tuple[list[str], tuple[Layout, Block, int]]]:
+        """Each way to read one of the first lines as the header, with its own text and the byte that follows it."""
         lines: list[bytes] = []
         at = 0
         while len(lines) < HEADER_LINES and (match := _LINE.match(self.head, at)):
@@ -72,7 +75,7 @@ class _Text:
                 used = lines[: number + reader.line_num]
                 spaced = 0 < text.count(delimiter + " ") == text.count(delimiter)
                 layout = Layout(delimiter, used[-1][-1:], len(cells), spaced)
-                yield cells, (layout, sum(map(len, used)), len(used) + 1)
+                yield cells, (layout, Block(b"".join(used[number:]), number + 1), sum(map(len, used)))
 
 
 def _reader(lines: Any, delimiter: str, **dialect: Any) -> Any:
@@ -99,7 +102,10 @@ class DelimitedTable(Table):
         with closing(opener()) if repeatable else nullcontext(opener()) as stream:
             text = _Text(stream, options.encoding)
         self._unread = None if repeatable else text
-        names, (self._layout, self._start, self._line) = find_header(text.headers(), options, wanted)
+        names, (self._layout, header, self._start) = find_header(text.headers(), options, wanted)
+        # The header's own quotes can swallow rows too.
+        list(blocks.blocks(lambda _: b"", header.data, header.line, self._layout))
+        self._line = header.line + header.data.count(self._layout.newline)
         self.schema = pa.schema([(name, pa.string()) for name in names])
         # Semicolons are what programs write where the comma is the decimal mark.
         self.decimal = "either" if self._layout.delimiter == ";" else None
@@ -119,7 +125,7 @@ class DelimitedTable(Table):
 
     def _parsed(self, text: _Text, names: list[str]) -> Iterator[Columns]:
         cut = blocks.blocks(text.read, text.head[self._start :], self._line, self._layout)
-        return ahead(lambda block: self._parse(block, names), cut)
+        return mapped(lambda block: self._parse(block, names), cut)
 
     def _parse(self, block: Block, names: list[str]) -> Columns:
         """Three ways to the same values, from the quickest to the most forgiving."""

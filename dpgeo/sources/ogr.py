@@ -60,8 +60,8 @@ def _gdal_path(file: File) -> str:
         return f"/vsizip/{{{file.path}}}/{file.member}"
     if file.packed:
         return f"/vsigzip/{file.path}"
-    # pyogrio would take the path for a URL and cut it at these characters.
-    return f"/vsisubfile/0,{file.path}" if set("!;?") & set(str(file.path)) else str(file.path)
+    # Given the plain path, pyogrio would cut it at these characters, and GDAL would write an index beside GML.
+    return f"/vsisubfile/0,{file.path}" if set("!;?") & set(str(file.path)) or file.suffix == ".gml" else str(file.path)
 
 
 class OgrTable(Table):

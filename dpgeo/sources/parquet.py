@@ -18,7 +18,7 @@ def declared_geometries(schema: pa.Schema) -> dict[str, Any]:
         if geo := (schema.metadata or {}).get(b"geo"):
             # In GeoParquet a missing CRS means longitude and latitude, and a null one means unknown.
             declared = json.loads(geo)["columns"].items()
-            return {name: facts.get("crs", "OGC:CRS84") for name, facts in declared if name in schema.names}
+            return {name: _by_code(facts.get("crs", "OGC:CRS84")) for name, facts in declared if name in schema.names}
         return {
             field.name: json.loads(field.metadata.get(b"ARROW:extension:metadata") or "{}").get("crs")
             for field in schema
@@ -26,6 +26,12 @@ def declared_geometries(schema: pa.Schema) -> dict[str, Any]:
         }
     except (ValueError, KeyError, TypeError, AttributeError):
         raise InputError("Its description of the geometry columns is damaged. Save it again.") from None
+
+
+def _by_code(crs: Any) -> Any:
+    """PROJ finds a code at once, and takes as long over the whole definition as Arrow over a million rows."""
+    code = crs.get("id", {}) if isinstance(crs, dict) else {}
+    return "EPSG:4326" if code in ({"authority": "EPSG", "code": 4326}, {"authority": "OGC", "code": "CRS84"}) else crs
 
 
 class ParquetTable(Table):

@@ -27,7 +27,7 @@ FORMATS = {
         "GeoPackage": ".gpkg",
         "Shapefile": ".shp",
         "GeoJSON": ".geojson .geojsonl .geojsons",
-        "JSON": ".json",
+        "JSON": ".json .jsonl .ndjson",
         "FlatGeobuf": ".fgb",
         "geodatabase": ".gdb",
         "MapInfo": ".tab .mif",

@@ -18,16 +18,17 @@ _MONTH = r"(?P<m>jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
 _DAY, _YEAR = r"(?P<d>\d\d?)(?:st|nd|rd|th)?", r"(?P<y>\d{4}|\d\d)"
 _CLOCK = (
-    r"(?:(?:t|,? +(?:at )?)(?P<hour>\d\d?)(?:[:.]?(?P<minute>\d\d)(?:[:.]?(?P<second>\d\d)(?:[.,](?P<part>\d+))?)?)?"
+    r"(?:{gap}(?P<hour>\d\d?)(?:[:.]?(?P<minute>\d\d)(?:[:.]?(?P<second>\d\d)(?:[.,](?P<part>\d+))?)?)?"
     r" *(?:(?P<half>[ap])\.?m\.?)? *(?P<utc>z|utc|gmt)? *(?:(?P<sign>[+-])(?P<zh>\d\d?):?(?P<zm>\d\d)?)?)?"
 )
 _EITHER_FIRST = rf"(?P<d>\d\d?)[-/.] ?(?P<m>\d\d?)[-/.] ?{_YEAR}"
+_COMPACT = r"(?P<y>(?:19|20)\d\d)(?P<m>\d\d)(?P<d>\d\d)"
 _DATES = (
     r"(?P<y>\d{4})[-/.年] ?(?P<m>\d\d?)[-/.月] ?(?P<d>\d\d?)日?",
     _EITHER_FIRST,
     rf"{_DAY}\.?[- /]?{_MONTH},?[- /]?{_YEAR}",
     rf"{_MONTH}[- ]{_DAY},?[- ]{_YEAR}",
-    r"(?P<y>[12]\d{3})(?P<m>\d\d)(?P<d>\d\d)t?",
+    _COMPACT,
 )
 # Microseconds in a unit, and the units from the format's own epoch to 1970.
 _COUNTS = {"unix": (SECOND, 0), "unix-ms": (1000, 0), "excel": (86400 * SECOND, 25569)}
@@ -101,7 +102,8 @@ def _spelled_out(text: pa.Array, name: str, timezone: str | None, date_format: s
     lower = pc.utf8_lower(pc.replace_substring(text, "\N{NARROW NO-BREAK SPACE}", " "))
     result = pa.nulls(len(text), UTC)
     for date in _DATES:
-        parts = pc.extract_regex(keep(lower, result.is_null()), f"^{_WEEKDAY}{date}{_CLOCK}$")
+        clock = _CLOCK.format(gap="[t ]?" if date is _COMPACT else "(?:t|,? +(?:at )?)")
+        parts = pc.extract_regex(keep(lower, result.is_null()), f"^{_WEEKDAY}{date}{clock}$")
         if parts.null_count < len(parts):
             found = parts.is_valid()
             fields = dict(zip((field.name for field in parts.type), parts.filter(found).flatten(), strict=True))

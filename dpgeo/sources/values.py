@@ -1,6 +1,7 @@
 """Turn a stored column into text or ids. Each value is read by itself, whatever its neighbours hold."""
 
 import unicodedata
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
@@ -103,7 +104,7 @@ def _rounded(name: str, value: object) -> InputError:
 
 def object_text(value: object, number: bool = False) -> str:
     """A cell or Python object as text. For a column of numbers, in a form that no decimal mark can change."""
-    if isinstance(value, float | np.floating):
+    if isinstance(value, float | np.floating) or (number and isinstance(value, Decimal) and not value.is_nan()):
         text = repr(float(value))
         if number:
             return text if "e" in text else text + "e0"
