@@ -23,7 +23,6 @@ except ImportError as error:
 POINTS_PER_MM = 72 / 25.4
 SHAPES_PER_PATH = 2_000
 """One path for many shapes is far quicker than one each, but the rasteriser refuses very long ones."""
-MOST_LABELS = 12
 
 
 def plot(
@@ -152,12 +151,12 @@ def _draw_plain(ax: Any, key: str, frame: gpd.GeoDataFrame) -> Any:
 
 def _label(ax: Any, frame: gpd.GeoDataFrame) -> None:
     """Counts on the largest clusters, leaving out those that would touch a larger one's."""
-    largest, placed = frame.nlargest(10 * MOST_LABELS, "count"), list[complex]()
+    largest, placed = frame.nlargest(10 * theme.MOST_LABELS, "count"), list[complex]()
     room = ax.dataLim.size.max() / 12
     halo = [patheffects.withStroke(linewidth=2.5, foreground="white")]
     style = {"ha": "center", "size": 8, "weight": "bold", "color": theme.OUTLINE, "path_effects": halo}
     for count, spot in zip(largest["count"], largest.representative_point(), strict=True):
-        if len(placed) < MOST_LABELS and all(abs(complex(spot.x, spot.y) - each) > room for each in placed):
+        if len(placed) < theme.MOST_LABELS and all(abs(complex(spot.x, spot.y) - each) > room for each in placed):
             placed.append(complex(spot.x, spot.y))
             ax.annotate(f"{count:,.0f}", (spot.x, spot.y), (0, 5), textcoords="offset points", **style)
 

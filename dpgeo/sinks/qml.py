@@ -67,21 +67,24 @@ def _layer(kind: str, **settings: Any) -> Element:
     return node("layer", node("Option", *options, type="Map"), enabled=1, **{"class": kind})
 
 
-def labels(expression: str, colour: str, priority: str) -> Element:
-    """Bold labels with a white halo, beside each feature's centre. The largest by `priority` wins a crowded spot."""
+def labels(expression: str, colour: str, defined: dict[str, str]) -> Element:
+    """Bold labels with a white halo, beside each feature's centre. `defined` sets properties by expressions."""
     halo = node("text-buffer", bufferDraw=1, bufferSize=0.9, bufferSizeUnits="MM", bufferColor=rgba("#ffffff"))
     font = {"fontSize": 9, "fontSizeUnit": "Point", "fontWeight": 75, "forcedBold": 1, "namedStyle": "Bold"}
     text = node("text-style", halo, fieldName=expression, isExpression=1, textColor=rgba(colour), **font)
     place = node("placement", placement=0, centroidInside=1, centroidWhole=0, dist=1.5, distUnits="MM", priority=8)
-    source = node(
+    properties = node("Option", *(_by_expression(*each) for each in defined.items()), type="Map", name="properties")
+    rendering = node("rendering", drawLabels=1, obstacle=0, limitNumLabels=0)
+    by_data = node("dd_properties", node("Option", properties, type="Map"))
+    return node("labeling", node("settings", text, node("text-format"), place, rendering, by_data), type="simple")
+
+
+def _by_expression(name: str, expression: str) -> Element:
+    return node(
         "Option",
         node("Option", type="bool", name="active", value="true"),
-        node("Option", type="QString", name="expression", value=priority),
+        node("Option", type="QString", name="expression", value=expression),
         node("Option", type="int", name="type", value=3),
         type="Map",
-        name="Priority",
+        name=name,
     )
-    defined = node("dd_properties", node("Option", node("Option", source, type="Map", name="properties"), type="Map"))
-    rendering = node("rendering", drawLabels=1, obstacle=0, limitNumLabels=0)
-    settings = node("settings", text, node("text-format"), place, rendering, defined)
-    return node("labeling", settings, type="simple")

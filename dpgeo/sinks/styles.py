@@ -16,6 +16,7 @@ from dpgeo.sinks import catalogue, qml, slices, theme
 from dpgeo.sinks.qml import node, rgba
 
 MOST_SLICES_IN_LEGEND = 200
+_SCREEN_M = 0.25
 _BEYOND = 1e15
 _WHITE = "#ffffff"
 
@@ -49,7 +50,7 @@ def for_layer(key: str, product: Product) -> list[Style]:
         shared.append(node("temporal", enabled=1, mode=2, limitMode=0, startField="time_start", endField="time_end"))
     labelled = layer.look == "outline" and "count" in frame
     if labelled:
-        shared.append(qml.labels('format_number("count", 0)', theme.OUTLINE, 'min(10, 2 * log10(max("count", 1)))'))
+        shared.append(_labels(frame, axes))
     renderers = [
         (view.name, view.title, _renderer(_entries(key, view), _value(view), axes))
         for view in theme.views(key, frame, metadata)
@@ -147,15 +148,35 @@ def _groups(axes: list[slices.Axis]) -> list[tuple[str, str]]:
         for a in listed
     ]
     for axis in axes:
-        if axis.column == "time_start":  # While the temporal controller is off, only the first slice is drawn.
-            first = f'epoch("time_start") = {round(axis.values[0].timestamp() * 1000)}'
+        if axis.column == "time_start":
             caption = "" if listed else f"{axis.labels[0]}, or the temporal controller's time"
-            now = 'epoch("time_start") < epoch(@map_end_time) AND epoch("time_end") > epoch(@map_start_time)'
-            choices.append([(caption, f"if(@map_start_time IS NULL, {first}, {now})")])
+            choices.append([(caption, _in_time(axis.values[0]))])
     return [
         (", ".join(label for label, _ in parts if label), " AND ".join(condition for _, condition in parts))
         for parts in itertools.product(*choices)
     ]
+
+
+def _in_time(first: pd.Timestamp) -> str:
+    """The condition for the temporal controller's slice, or for the first while the controller is off."""
+    # Older versions take a file's UTC times for local ones.
+    older = "@qgis_version_no < 33400 AND decode_uri(@layer, 'path') IS NOT NULL"
+    by_clock = f"""format_date("time_start", 'yyyyMMddHHmm') = '{first:%Y%m%d%H%M}'"""
+    opening = f'if({older}, {by_clock}, epoch("time_start") = {round(first.timestamp() * 1000)})'
+    now = 'epoch("time_start") < epoch(@map_end_time) AND epoch("time_end") > epoch(@map_start_time)'
+    return f"if(@map_start_time IS NULL, {opening}, ({older}) OR ({now}))"
+
+
+def _labels(frame: gpd.GeoDataFrame, axes: list[slices.Axis]) -> Element:
+    """Counts on the largest clusters, and on ever smaller ones as the map is zoomed in."""
+    defined = {"Priority": 'min(10, 2 * log10(max("count", 1)))'}
+    most = theme.MOST_LABELS * math.prod(len(axis.values) for axis in axes)
+    if len(frame) > most and frame.crs and frame.crs.is_projected:
+        west, south, east, north = frame.total_bounds
+        metres = max(east - west, north - south) * frame.crs.axis_info[0].unit_conversion_factor
+        least = frame["count"].nlargest(most).min()
+        defined["Show"] = f'"count" >= {least} * min(1, @map_scale / {metres / _SCREEN_M:.3f}) ^ 3'
+    return qml.labels('format_number("count", 0)', theme.OUTLINE, defined)
 
 
 def _tip(key: str, frame: pd.DataFrame, metadata: Mapping[str, Any]) -> str:
@@ -175,7 +196,3 @@ def _tip(key: str, frame: pd.DataFrame, metadata: Mapping[str, Any]) -> str:
         )
     footer = catalogue.guarantee(metadata) if lines else catalogue.abstract(key, metadata)
     return f'<div style="max-width: 24em">{"".join(lines)}<small>{qml.tip_text(footer)}</small></div>'
-
-
-def layer_styles(key: str, frame: pd.DataFrame, metadata: dict[str, Any]) -> list[Style]:
-    return for_layer(key, Product(metadata, {key: frame}))

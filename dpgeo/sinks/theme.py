@@ -21,10 +21,12 @@ GROUND = "#e9ebee"
 SYNTHETIC = "#2f74a3"
 MASKED = "#b8431f"
 
+MOST_LABELS = 14
 FAINTEST = 1.0
 """Smaller counts are thin estimates spread over wide ground. Drawn, they would look like neighbourhoods."""
 
 _LADDERS = ((1, 2, 5), (1, 3), (1,))
+_NEGLIGIBLE = 1e-12
 _DOUBT = (0.1, 0.25, 0.5, 1.0)
 
 
@@ -95,10 +97,11 @@ def breaks(values: NDArray[np.float64], floor: float | None, most: int) -> tuple
     values = values[np.isfinite(values) & (values >= (-np.inf if floor is None else floor))]
     if not len(values):
         return (floor or 0.0,)
-    least, low, high = np.quantile(values, (0, 0.02, 0.9995), method="nearest").tolist()
-    inner = _in_ratios(low, high, most) if low > 0 and high > 12 * low else _in_steps(low, high, most)
+    least, low, high, peak = np.quantile(values, (0, 0.02, 0.9995, 1), method="nearest").tolist()
+    high = max(high, peak / 4) if peak > 0 else high  # A lone hotspot must not share a class with ordinary cells.
+    inner = _in_ratios(low, high, most) if low > _NEGLIGIBLE and high > 12 * low else _in_steps(low, high, most)
     if floor is None:
-        unit = 10.0 ** math.floor(math.log10(abs(least) or 1))
+        unit = 10.0 ** math.floor(math.log10(max(abs(least), _NEGLIGIBLE)))
         floor = min(_tidy(math.floor(least / unit) * unit), least)
     return (floor, *(each for each in inner if each > floor))
 
@@ -113,7 +116,7 @@ def _in_ratios(low: float, high: float, most: int) -> list[float]:
 
 
 def _in_steps(low: float, high: float, most: int) -> list[float]:
-    if high - low <= 1e-5 * abs(high):
+    if high - low <= max(1e-5 * abs(high), _NEGLIGIBLE):
         return []
     step = round_up((high - low) / (most - 1))
     return [_tidy(n * step) for n in range(math.floor(low / step) + 1, math.ceil(high / step))][: most - 1]

@@ -18,24 +18,24 @@ from qgis.PyQt.QtCore import QDateTime, QSize, Qt
 from qgis.PyQt.QtXml import QDomDocument
 
 
-def settings_for(layer, day=None):
+def settings_for(layer, hour=None):
     settings = QgsMapSettings()
     settings.setLayers([layer])
     settings.setDestinationCrs(layer.crs())
     settings.setOutputSize(QSize(400, 400))
     settings.setExtent(layer.extent().buffered(layer.extent().width() / 4))
-    if day:
-        start = QDateTime.fromString(f"{day}T00:00:00Z", Qt.DateFormat.ISODate)
+    if hour:
+        start = QDateTime.fromString(hour, Qt.DateFormat.ISODate)
         settings.setIsTemporal(True)
-        settings.setTemporalRange(QgsDateTimeRange(start, start.addDays(1), True, False))
+        settings.setTemporalRange(QgsDateTimeRange(start, start.addSecs(3600), True, False))
     context = layer.createExpressionContext()
     context.appendScope(QgsExpressionContextUtils.mapSettingsScope(settings))
     settings.setExpressionContext(context)
     return settings
 
 
-def drawn(layer, day=None):
-    job = QgsMapRendererSequentialJob(settings_for(layer, day))
+def drawn(layer, hour=None):
+    job = QgsMapRendererSequentialJob(settings_for(layer, hour))
     job.start()
     job.waitForFinished()
     labels = job.takeLabelingResults()
@@ -65,9 +65,9 @@ def describe(layer, styles):
     facts |= {"renderer": layer.renderer().type(), "default": colours(layer)}
     facts["legend"] = [each.label() for each in layer.renderer().legendSymbolItems()]
     if "time_start" in layer.fields().names():
-        facts["third day, from a script"] = drawn(layer, "2026-01-03")
+        facts["third hour, from a script"] = drawn(layer, "2026-01-01T02:00:00Z")
         layer.loadDefaultStyle()  # As the desktop does. The layer's constructor resets its temporal properties.
-        facts |= {"third day": drawn(layer, "2026-01-03"), "temporal": layer.temporalProperties().isActive()}
+        facts |= {"third hour": drawn(layer, "2026-01-01T02:00:00Z"), "temporal": layer.temporalProperties().isActive()}
     for name, qml in styles:
         (document := QDomDocument()).setContent(qml)
         assert layer.importNamedStyle(document)[0]

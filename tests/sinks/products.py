@@ -76,7 +76,7 @@ def sliced(**axes):
     """The grid once for each slice. The nth slice has n times the counts, and the first has no clusters."""
     combinations = pd.MultiIndex.from_product(axes.values(), names=list(axes)).to_frame(index=False)
     if "time_start" in axes:
-        combinations.insert(1, "time_end", combinations["time_start"] + pd.Timedelta(days=1))
+        combinations.insert(1, "time_end", combinations["time_start"] + pd.Timedelta(hours=1))
     layers = {}
     for key in grid().layers:
         parts = [grid(peak=400.0 * (n + 1)).layers[key].assign(slice=n) for n in range(len(combinations))]
@@ -85,8 +85,8 @@ def sliced(**axes):
     return Product(metadata(slices=list(combinations)), layers)
 
 
-def days(count=3):
-    return pd.date_range("2026-01-01", periods=count, tz="UTC", unit="us")
+def hours(count=3):
+    return pd.date_range("2026-01-01", periods=count, freq="h", tz="UTC", unit="us")
 
 
 def zones(**changes):
@@ -141,7 +141,7 @@ def unknown_layer():
 EVERY_KIND = {
     "grid": grid,
     "no clusters": no_clusters,
-    "days": lambda: sliced(time_start=days()),
+    "times": lambda: sliced(time_start=hours()),
     "categories": lambda: sliced(hour=[7, 8], category=[AWKWARD, "other"]),
     "zones": zones,
     "flows": flows,

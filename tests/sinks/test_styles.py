@@ -98,7 +98,7 @@ def test_users_text_stays_text_in_a_map_tip(qgis, layer):
 
 
 def test_one_slice_is_drawn_at_a_time_and_it_is_the_same_in_every_layer(qgis):
-    for name in ("days", "categories"):
+    for name in ("times", "categories"):
         every = expected_colours(name, "cells")
         assert qgis[f"{name}_cells"]["default"] == every[:36] + [None] * (len(every) - 36)
         assert qgis[f"{name}_clusters"]["labels"] == []
@@ -106,11 +106,11 @@ def test_one_slice_is_drawn_at_a_time_and_it_is_the_same_in_every_layer(qgis):
 
 
 def test_the_temporal_controller_chooses_the_slice(qgis):
-    assert qgis["days_cells"]["temporal"]
-    assert qgis["days_clusters"]["third day, from a script"] == qgis["days_clusters"]["third day"]
-    assert qgis["days_clusters"]["third day"]["labels"][0].replace(",", "") == "1200"
-    assert len(qgis["days_clusters"]["third day"]["labels"]) == 2
-    assert qgis["days_cells"]["third day"]["middle"] == expected_colours("days", "cells")[2 * 36 + 21]
+    assert qgis["times_cells"]["temporal"]
+    assert qgis["times_clusters"]["third hour, from a script"] == qgis["times_clusters"]["third hour"]
+    assert qgis["times_clusters"]["third hour"]["labels"][0].replace(",", "") == "1200"
+    assert len(qgis["times_clusters"]["third hour"]["labels"]) == 2
+    assert qgis["times_cells"]["third hour"]["middle"] == expected_colours("times", "cells")[2 * 36 + 21]
 
 
 def test_records_say_what_they_are_in_the_legend(qgis):
