@@ -65,7 +65,7 @@ def _places(count: int, homely: float, rng: np.random.Generator) -> Floats:
     points = np.where(kind < homely, rng.normal(0, 2700, (tries, 2)), points)
     axis = np.arange(tries), rng.integers(2, size=tries)
     points[axis] = np.round(points[axis] / _BLOCK) * _BLOCK
-    points = np.where(kind > 0.82, avenue[:, :2] * along + avenue[:, 2:] * (1 - along), points)
+    points = np.where(kind > 0.95, avenue[:, :2] * along + avenue[:, 2:] * (1 - along), points)
     return np.asarray(points[shapely.contains_xy(_outline(), *points.T)][:count])
 
 

@@ -75,13 +75,17 @@ def _slices_of(cells: pd.DataFrame, grid: Grid, metadata: Mapping[str, Any]) -> 
     return cells[metadata["slices"]].iloc[:: len(grid)], estimates
 
 
+def _chance(facts: Mapping[str, Any]) -> Chance:
+    sensitive = _chance(facts["sensitive"]) if "sensitive" in facts else None
+    return Chance(facts["person_weight"], facts["noise_scale"], facts["noise"] == "gaussian", sensitive)
+
+
 def _clustering(grid: Grid, estimate: Estimate, metadata: Mapping[str, Any], options: ClusterOptions) -> Clustering:
     def interval(groups: Ints, number: int) -> tuple[Floats, Floats]:
         bins = np.flatnonzero(groups >= 0)
         return area_sums(estimate, metadata, bins, groups[bins], number)[1:]
 
-    chance = Chance(metadata["person_weight"], metadata["noise_scale"], metadata["noise"] == "gaussian")
-    return find_clusters(grid, estimate, options, interval, chance)
+    return find_clusters(grid, estimate, options, interval, _chance(metadata))
 
 
 def with_clusters(

@@ -75,7 +75,9 @@ def _staged(tally: Tally, account: Account, grid: Grid, options: PublishOptions)
     steps = costs(options.epsilon, options.shares)
     sums, capping = weigh(tally, account, options, len(grid), rescaled=False, epsilon=steps[0], spendable=steps[1])
     found = staged(ExactStages(account, sums), grid, steps, capping.cap, options)
-    return Survey(found.estimate, None, _facts(capping, found.noise, rescaled=False), found.clustering)
+    shares = [float(100 * step / sum(steps)) for step in steps]
+    facts = _facts(capping, found.noise, rescaled=False) | {"shares": shares}
+    return Survey(found.estimate, None, facts, found.clustering)
 
 
 def _survey_part(tally: Tally, account: Account, layout: Layout, options: PublishOptions) -> Survey:
@@ -98,7 +100,10 @@ def _survey_part(tally: Tally, account: Account, layout: Layout, options: Publis
         if options.valued and upper is not None
         else None
     )
-    return Survey(estimate, values, _facts(capping, meter.noise(WHOLE), rescaled=rescaled, unit=unit))
+    facts = _facts(capping, meter.noise(WHOLE), rescaled=rescaled, unit=unit)
+    if options.valued:  # A count is then the sum of two draws.
+        facts["noise_scale"] *= 2**0.5
+    return Survey(estimate, values, facts)
 
 
 def _blocks(layout: Layout, options: PublishOptions, wanted: float) -> Ints:

@@ -1,0 +1,102 @@
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from dpgeo.measuring import WHOLE
+from dpgeo.private import laws
+from dpgeo.private.account import Account
+from dpgeo.private.meter import ExactMeter, Overspent
+from dpgeo.private.tally import M, Sums
+from tests import city
+
+
+def meter(epsilon=city.EXACT, blocks=None, delta=0):
+    sums = Sums(np.array([1, 20, 300, 4000]) * M, M, M, blocks)
+    return Account(Fraction(epsilon), Fraction(delta)).meter(sums, Fraction(epsilon))
+
+
+def test_groups_are_summed_and_others_left_out():
+    assert meter().measure(np.array([1, 0, -1, 1]), np.array([WHOLE, WHOLE])) == pytest.approx([20, 4001], abs=0.01)
+
+
+def test_no_bin_can_spend_more_than_its_budget_by_any_route():
+    one = meter()
+    one.measure(np.array([0, 0, 0, 0]), np.array([4000]))
+    one.measure(np.array([0, 0, 1, -1]), np.array([6000, 1000]))
+    with pytest.raises(Overspent):
+        one.measure(np.array([-1, 0, 0, 0]), np.array([1]))
+    assert len(one.measure(np.array([-1, -1, 0, 1]), np.array([5000, 6000]))) == 2
+
+
+@pytest.mark.parametrize("shares", [[0], [-5000], [WHOLE + 1], [2**32 + 1], [0.5]])
+def test_shares_that_would_cheat_the_accounts_are_refused(shares):
+    with pytest.raises((Overspent, TypeError)):
+        meter().measure(np.zeros(4, int), np.array(shares))
+
+
+@pytest.mark.parametrize("groups", [[0, 0, 0], [0, 0, 0, -2], [0, 0, 0, 1]])
+def test_malformed_groups_are_refused(groups):
+    with pytest.raises(ValueError, match="one group"):
+        meter().measure(np.array(groups), np.array([1]))
+
+
+def test_gaussian_groups_stay_inside_the_blocks_that_were_clipped():
+    one = meter(blocks=np.array([0, 0, 1, 1]), delta=Fraction(1, 10**6))
+    with pytest.raises(Overspent):
+        one.measure(np.array([-1, 0, 0, -1]), np.array([10]))
+    assert one.measure(np.array([0, 0, 1, -1]), np.array([WHOLE, WHOLE])) == pytest.approx([21, 300], abs=0.1)
+
+
+def test_an_account_hands_out_epsilon_and_delta_once():
+    account = Account(Fraction(3, 10), Fraction(1, 10**6))
+    spread = Sums(np.zeros(2, int), M, M, np.arange(2))
+    account.meter(spread, Fraction(1, 10))
+    with pytest.raises(Overspent):
+        account.meter(spread, Fraction(1, 10))
+    account.take(Fraction(2, 10))
+    for epsilon in (Fraction(1, 10**30), Fraction(-1)):
+        with pytest.raises(Overspent):
+            account.take(epsilon)
+
+
+def test_exact_sums_are_not_printed():
+    assert "4321" not in repr(Sums(np.array([4321]), 1, 1))
+
+
+ROWS = city.town(
+    6000, rider=np.arange(6000) // 3, mode=["bus", "bike"] * 3000, fare=3.0, time=pd.Timestamp("2026-01-01")
+)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {},
+        {"person": "rider"},
+        {"person": "rider", "method": "flat"},
+        {"person": "rider", "max_points": 3, "shape": "hex"},
+        {"person": "rider", "count": "people"},
+        {"person": "rider", "by": "mode", "categories": ["bus"], "value": "fare", "bounds": (0, 9)},
+        {"person": "rider", "sensitive": city.box(0, 0, 300, 300), "sensitive_epsilon": 0.1},
+        {"zones": city.box(0, 0, 900, 900), "time": "time", "cycle": "hour"},
+    ],
+    ids=lambda given: ",".join(given),
+)
+def test_the_noise_that_is_really_drawn_costs_every_bin_at_most_epsilon(monkeypatch, given):
+    """The cost is worked out from the rates that reach the sampler, not from the meter's own accounts."""
+    costs, rates = {}, []
+    draw, measure = laws.discrete_laplace, ExactMeter.measure
+
+    def watched(self, groups, shares):
+        answers = measure(self, groups, shares)
+        cost = np.append(rates.pop() / laws.GRAIN * self._law.bound, 0)
+        costs[self] = costs.get(self, 0) + cost[groups]
+        return answers
+
+    monkeypatch.setattr(laws, "discrete_laplace", lambda asked: rates.append(asked) or draw(asked))
+    monkeypatch.setattr(ExactMeter, "measure", watched)
+    city.publish(ROWS, epsilon=0.7, **given)
+    assert not rates
+    assert 0.65 < sum(cost.max() for cost in costs.values()) <= 0.7 * (1 + 1e-12)
