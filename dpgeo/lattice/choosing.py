@@ -21,6 +21,8 @@ EQUAL_AREA = (6933, 6931, 6932, 3035, 5070, 3338, 3577, 8857, 8858, 8859)
 
 A fixed list of codes that PostGIS knows, so that a region gets the same grid with every version of PROJ.
 """
+MAP_EDGES = {6933: 180, 8857: 180, 8858: 90, 8859: -30}
+"""The longitude at which each map of the world is cut open."""
 
 
 def choose_crs(outlines: Outlines, wanted: Any = None) -> CRS:
@@ -70,15 +72,18 @@ def _best(lon: Floats, lat: Floats) -> tuple[CRS, float]:
     # The middle of the shortest arc that holds every longitude.
     ordered = np.sort(lon % 360)
     gaps = np.diff(ordered, append=ordered[0] + 360)
-    middle = ordered[gaps.argmax()] + gaps.max() / 2 + 180
+    middle, span = ordered[gaps.argmax()] + gaps.max() / 2 + 180, 360 - gaps.max()
     north = lat.min() + lat.max() >= 0
     zone = int((round(middle, 6) + 180) % 360 // 6) + 1
     if lat.max() <= 84 and lat.min() >= -84:
         utm = CRS.from_epsg((32600 if north else 32700) + zone)
         if (error := length_error(utm, lon, lat)) <= TRUE_ENOUGH:
             return utm, error
+    # Cells on the two sides of a map's edge are not neighbours, so keep the edge out of the region if possible.
+    cutting = [code for code, edge in MAP_EDGES.items() if 0.001 < (edge - middle + span / 2) % 360 < span - 0.001]
+    codes = [code for code in EQUAL_AREA if code not in cutting or span > 300 or len(cutting) == len(MAP_EDGES)]
     # Far from its home, a map may be true to scale along some parallel and yet lie on its side.
-    candidates = [crs for crs in map(CRS.from_epsg, EQUAL_AREA) if _at_home(crs, middle, (lat.min() + lat.max()) / 2)]
+    candidates = [crs for crs in map(CRS.from_epsg, codes) if _at_home(crs, middle, (lat.min() + lat.max()) / 2)]
     # Every map of the whole world fails at the poles, so they do not decide between such maps.
     judged = np.clip(lat, -75, 75) if np.ptp(lat) > 120 else lat
     best = min(candidates, key=lambda crs: round(length_error(crs, lon, judged), 4))

@@ -6,15 +6,15 @@ from typing import Any, NoReturn
 import numpy as np
 import shapely
 
-from dpgeo.arrays import Ints
+from dpgeo.arrays import Bools, Ints
 from dpgeo.errors import InputError
 from dpgeo.lattice.box import ORDER
 from dpgeo.lattice.cells import REACH, Grid
 from dpgeo.lattice.choosing import choose_crs
-from dpgeo.lattice.outlines import Outlines
-from dpgeo.lattice.projection import metres_per_unit
+from dpgeo.lattice.outlines import Outlines, single_parts
+from dpgeo.lattice.projection import grown, metres_per_unit
 from dpgeo.lattice.reading import read_polygons
-from dpgeo.lattice.scan import Runs, scan
+from dpgeo.lattice.scan import Runs, ranges, scan
 from dpgeo.lattice.shapes import Lattice
 from dpgeo.options.grid import GridOptions
 
@@ -60,6 +60,19 @@ def cover(region: Outlines, shape: str, cell: tuple[float, float]) -> tuple[Ints
     if not size:  # A speck that lies along a cell's edge.
         return lattice.index(*shapely.get_coordinates(shapely.point_on_surface(region.parts[0])).T)
     return Runs.joined(bands).cells()
+
+
+def overlapped(grid: Grid, polygons: Outlines) -> Bools:
+    """Which of a grid's cells overlap some polygons, which may reach far beyond it."""
+    window = shapely.box(*grown(grid.bounds, grid.lattice.width, grid.lattice.height))
+    parts, _ = single_parts(shapely.intersection(polygons.to_crs(grid.crs).parts, window))
+    parts = parts[shapely.area(parts) > 0]
+    keys, result = (grid.i << 32) + grid.j, np.zeros(len(grid), bool)
+    for found in scan(parts, grid.lattice, -GRAZE) if len(parts) else ():
+        runs = Runs.joined(list(found)).merged()
+        first, stop = (np.searchsorted(keys, (runs.i << 32) + j) for j in (runs.start, runs.stop))
+        result[ranges(first, stop - first)] = True
+    return result
 
 
 def _refuse(region: Outlines, lattice: Lattice, cell: tuple[float, float]) -> NoReturn:

@@ -13,6 +13,7 @@ from pyproj import CRS
 from dpgeo.errors import InputError
 from dpgeo.lattice import cover, scan
 from dpgeo.lattice.outlines import Outlines
+from dpgeo.lattice.reading import read_polygons
 from dpgeo.lattice.shapes import Lattice
 from dpgeo.options.grid import GridOptions
 from tests.lattice import cells_of, grid_of
@@ -112,6 +113,20 @@ assert "geopandas" not in sys.modules and "pandas" not in sys.modules
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert re.findall(r"limit of 10,000,000\. Use --cell (\S+)", done.stdout) == ["20", "5000", "3"]
+
+
+@pytest.mark.parametrize("shape", ["hex", "square"])
+def test_overlapped_marks_the_cells_that_polygons_reach_into(shape):
+    grid = grid_of((-74.02, 40.7, -73.96, 40.75), 100, shape=shape)
+    speck, vast, away = (
+        shapely.box(-74, 40.71, -73.99999, 40.71001),
+        shapely.box(-73.98, 30, -60, 50),
+        shapely.box(-80, 30, -79, 31),
+    )
+    marked = cover.overlapped(grid, read_polygons(gpd.GeoSeries([speck, vast, away], crs=4326)).outlines)
+    nearby = gpd.GeoSeries([speck, shapely.box(-73.98, 40.6, -73.9, 40.8).segmentize(0.001)], crs=4326)
+    assert np.array_equal(marked, grid.frame().intersects(nearby.to_crs(grid.crs).union_all()))
+    assert not cover.overlapped(grid, read_polygons(away.wkt).outlines).any()
 
 
 def test_two_sides_mean_rectangles():
