@@ -25,6 +25,10 @@ class Chance:
     sensitive: "Chance | None" = None
     """The same for sensitive areas, which have a budget and a cap of their own."""
 
+    def variance(self, expected: float) -> float:
+        """Of the count of a cell that expects this much, at most."""
+        return self.person * expected + self.noise**2 * (1 if self.gaussian else 2)
+
     def stands_out(self, count: Floats, expected: Floats, draws: Floats, cells: int) -> Bools:
         """Which patches, on a map of so many cells, hold too far above their expected count for it to be luck.
 

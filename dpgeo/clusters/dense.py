@@ -1,5 +1,7 @@
 """Which cells are dense, and which patches of them stand out."""
 
+import math
+
 import numpy as np
 
 from dpgeo.arrays import Floats, Ints
@@ -61,7 +63,7 @@ def _automatic(grid: Grid, estimate: Estimate, chance: Chance) -> tuple[float, P
     count, inside = estimate.count, _share_inside(grid)
     everything, area = float(count.sum()), float(inside.sum())
     ground = max(everything / area, chance.person / len(grid))
-    threshold = _clear_of(ground, count)
+    threshold = _clear_of(ground, count, chance)
     patches = _patches(grid, estimate, chance, threshold, ground)
     for _ in range(ROUNDS):
         if not len(patches):
@@ -70,7 +72,7 @@ def _automatic(grid: Grid, estimate: Estimate, chance: Chance) -> tuple[float, P
         density = held / len(patches.cells)
         rest = max(area - float(inside[patches.cells].sum()), RIM)
         lower = float(np.clip((everything - held) / rest, density / 1000, density / CONTRAST))
-        better = max((density - lower) / float(np.log(density / lower)), _clear_of(lower, count))
+        better = max((density - lower) / math.log(density / lower), _clear_of(lower, count, chance))
         if abs(better / threshold - 1) < 0.05 and abs(lower - ground) < 0.05 * threshold:
             break
         found = _patches(grid, estimate, chance, better, lower)
@@ -80,10 +82,12 @@ def _automatic(grid: Grid, estimate: Estimate, chance: Chance) -> tuple[float, P
     return threshold, patches
 
 
-def _clear_of(ground: float, count: Floats) -> float:
+def _clear_of(ground: float, count: Floats, chance: Chance) -> float:
     """The least threshold that is clear of the ground. Its scatter is read below it, where clusters add nothing."""
     below = ground - count[count < ground]
-    return max(CONTRAST * ground, ground + SCATTER * float(np.sqrt(below @ below / max(len(below), 1))))
+    # Scatter beyond what chance can make is the map's own: empty land beside a wide town.
+    variance = min(float(below @ below) / max(len(below), 1), chance.variance(ground))
+    return max(CONTRAST * ground, ground + SCATTER * math.sqrt(variance))
 
 
 def _share_inside(grid: Grid) -> Floats:
@@ -91,7 +95,7 @@ def _share_inside(grid: Grid) -> Floats:
     inner = np.zeros(len(grid), bool)
     follows = (np.diff(grid.j) == 1) & (np.diff(grid.i) == 0)
     inner[1:-1] = follows[1:] & follows[:-1]
-    east = graph.find(grid.i, grid.j, grid.i + 1, grid.j)
+    east = grid.find(grid.i + 1, grid.j)
     has_west = np.zeros(len(grid) + 1, bool)
     has_west[east] = True
     return np.where(inner & (east >= 0) & has_west[:-1], 1, RIM)

@@ -88,6 +88,5 @@ def _merge(grid: Grid, count: Floats, patches: Patches, gap: float, whole: Patch
             held[large] += held[small]
             size[large] += size[small]
             origins[large] |= origins[small]
-    return Patches(
-        patches.cells, graph.components(len(parent), np.arange(len(parent)), np.array(parent))[patches.patch]
-    )
+    joined = graph.components(len(parent), np.arange(len(parent)), np.array(parent))
+    return Patches(patches.cells, joined[patches.patch])

@@ -128,6 +128,12 @@ def test_intervals_allow_for_cells_having_been_picked_by_their_noise(height):
     assert np.median(widths) < 20 / height
 
 
+def test_an_even_town_that_fills_half_of_the_map_is_a_cluster():
+    grid, rng = block(40, 40), np.random.default_rng(0)
+    labels = cluster(grid, *released(grid, rng.poisson(200 * (grid.i < 20)), "flat", 1, rng)).labels
+    assert (labels == (grid.i < 20)).all()
+
+
 def test_empty_land_round_the_map_hardly_moves_the_threshold():
     rng = np.random.default_rng(0)
     town = np.histogram2d(*rng.normal(20, 4, (2, 50_000)), 40, [[0, 40], [0, 40]])[0]
