@@ -1,0 +1,1 @@
+"""Synthetic points and tables, drawn from noisy numbers alone."""

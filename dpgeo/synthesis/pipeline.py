@@ -1,0 +1,75 @@
+"""The whole job: real rows or a finished release in, synthetic rows out."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from dpgeo import progress
+from dpgeo.errors import InputError
+from dpgeo.job import Job
+from dpgeo.layout import grid_of
+from dpgeo.options.declare import takes
+from dpgeo.options.synthesis import SynthesizeOptions
+from dpgeo.release import Release
+from dpgeo.sources.base import Wanted
+from dpgeo.synthesis.domain import read_domain
+from dpgeo.synthesis.drawing import points_in
+from dpgeo.synthesis.fields import Field
+from dpgeo.synthesis.layer import MARK, row_count, synthetic_release
+from dpgeo.synthesis.modelling import fit, reducible
+from dpgeo.synthesis.reading import read_rows
+from dpgeo.synthesis.stored import from_release
+
+
+@takes(SynthesizeOptions)
+def synthesize(options: SynthesizeOptions) -> Release:
+    """Draw synthetic rows, as the layer `points`, and write them if `to` is given.
+
+    With an epsilon, it models the real rows under differential privacy and charges the ledger. Without one, the source
+    is a finished release, and points are drawn from its counts for free.
+    """
+    rng = np.random.default_rng()
+    if options.free:
+        return from_release(options, rng)
+    fields = _fields(options)
+    wanted = Wanted(options.person, {name: own.kind for name, own in fields.items()}, options.located)
+    with Job(options, wanted, options.delta) as job:
+        if options.located and (repeated := _among(fields, job.source.location)):
+            raise InputError(f"{repeated!r} holds the location, which the points carry already. Leave it out.")
+        grid = grid_of(options, job.source.engine) if options.located else None
+        rows = read_rows(job.source, fields, grid, options.person)
+        rows.review(fields, checks=options.checks)
+        model = fit(rows, fields, grid, job.charge(rows.census), options, rng)
+    progress.report("Drawing rows")
+    metadata = job.metadata("synthetic") | model.describe() | ({} if grid is None else grid.describe())
+    metadata |= {"method": options.model if fields else "adaptive", "rescaled": options.person is not None}
+    columns, cells = model.draw(options.rows or row_count(metadata["total"]), rng)
+    places = None if grid is None or cells is None else (*points_in(grid, cells, rng), grid.crs)
+    return job.deliver(synthetic_release(metadata, columns, places))
+
+
+def _among(fields: Mapping[str, Field], names: tuple[str | None, ...]) -> str | None:
+    """The first column that has one of these names, in any case."""
+    folded = {name.strip().casefold() for name in names if name}
+    return next((name for name in fields if name.strip().casefold() in folded), None)
+
+
+def _fields(options: SynthesizeOptions) -> dict[str, Field]:
+    """The columns to synthesize, checked against the other options."""
+    if options.domain is None:
+        return {}
+    columns = options.columns
+    if columns and options.target and options.target not in columns:
+        columns = (*columns, options.target)
+    fields = read_domain(options.domain, columns, options.timezone)
+    if name := _among(fields, (options.person,)):
+        raise InputError(f"Synthetic rows carry no ids, and {name!r} is the person column. Leave it out of --columns.")
+    if name := _among(fields, (MARK, "geometry")):
+        raise InputError(f"The synthetic layer has a column {name!r} of its own. Rename yours, or leave it out.")
+    if options.target and options.target not in fields:
+        raise InputError(f"The domain has no entry for --target {options.target}, only for: {', '.join(fields)}.")
+    if options.components and (numbers := len(reducible(fields, options.target))) <= options.components:
+        raise InputError(
+            f"--components {options.components} needs more numeric columns than that, and there are {numbers}."
+        )
+    return fields
