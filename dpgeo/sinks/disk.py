@@ -80,3 +80,19 @@ def place_new(staged: Path, path: Path) -> bool:
             return False
         staged.rename(path)
     return True
+
+
+def misread_by_pyogrio(path: Path) -> bool:
+    """pyogrio reads every path as a URL, and would drop what stands before a "!" or after a ";"."""
+    return "!" in str(path) or ";" in path.name
+
+
+@contextmanager
+def for_pyogrio(path: Path) -> Iterator[Path]:
+    """Where pyogrio should write a new file for it to end up at `path`."""
+    if not misread_by_pyogrio(path):
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder, path.name)
+        shutil.copyfile(Path(folder, path.name), path)

@@ -51,7 +51,8 @@ class GeoPackage(Destination):
         path = self.path.resolve()
         with disk.staging(path) as folder:
             staged = folder / "new.gpkg"
-            build(staged, product)
+            with disk.for_pyogrio(staged) as target:
+                build(target, product)
             if not disk.has_content(path):
                 # SQLite would apply the log of a deleted file of this name to the new one.
                 for suffix in ("-wal", "-shm", "-journal"):
@@ -106,6 +107,7 @@ def load(path: Path, name: str | None) -> Product:
 
     from dpgeo.sinks import tables
 
+    source = f'GPKG:"{path.absolute().as_posix()}"' if disk.misread_by_pyogrio(path.absolute()) else path.absolute()
     with _opened(path, WRITE_WAIT_S) as db:
         while True:
             version = db.execute("PRAGMA data_version").fetchall()
@@ -117,7 +119,7 @@ def load(path: Path, name: str | None) -> Product:
             for layout in json.loads(layouts):
                 layer = names.table_name(chosen, layout["key"])
                 try:
-                    info, table = pyogrio.read_arrow(path, layer=layer)
+                    info, table = pyogrio.read_arrow(source, layer=layer)
                     layers[layout["key"]] = tables.from_wkb(table, layout, info["geometry_name"])
                 except (RuntimeError, KeyError, ValueError) as error:
                     raise InputError(f"The layer {layer!r} of {path} was removed or changed: {error}") from None

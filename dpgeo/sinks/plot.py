@@ -17,6 +17,7 @@ try:
     from matplotlib.lines import Line2D
     from matplotlib.patches import Patch
     from matplotlib.path import Path
+    from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar  # type: ignore[import-untyped]
 except ImportError as error:
     raise InputError("Plots need matplotlib. Install it with: pip install matplotlib") from error
 
@@ -114,7 +115,7 @@ def _draw(ax: Any, shapes: Any, **style: Any) -> None:
 
 
 def _draw_classes(ax: Any, key: str, frame: gpd.GeoDataFrame, view: theme.Classes) -> list[Any]:
-    classes, shapes, handles = view.of(frame), frame.geometry.to_numpy(), []
+    classes, shapes, handles = view.of(frame), frame.geometry.to_numpy(), list[Any]()
     lines = catalogue.layer(key).look == "lines"
     border = {"edgecolor": "white", "linewidth": 0.5} if key == "zones" else {"edgecolor": "face", "linewidth": 0.2}
     if not lines:
@@ -138,7 +139,7 @@ def _draw_plain(ax: Any, key: str, frame: gpd.GeoDataFrame) -> Any:
         x, y = scene.outlines(shapes).points.T
         ax.plot(x, y, ".", color=colour, alpha=0.5, markersize=7 if len(x) < 5_000 else 2, mew=0, rasterized=True)
         return Line2D([], [], color=colour, marker=".", linestyle="none", label=label)
-    style = {"edgecolor": colour, "linewidth": 0.7, "facecolor": "none"}
+    style: dict[str, Any] = {"edgecolor": colour, "linewidth": 0.7, "facecolor": "none"}
     if layer.look == "dashed":
         style |= {"edgecolor": theme.INK + "a0", "linewidth": 0.6, "linestyle": (0, (4, 3))}
     if layer.look == "outline":
@@ -171,8 +172,6 @@ def _frame_map(ax: Any, frames: list[gpd.GeoDataFrame]) -> None:
     ax.set_aspect(1 / np.cos(np.radians(middle)) if crs and crs.is_geographic else 1)
     ax.set_axis_off()
     if unit := scene.metres_per_unit(crs, (west + east) / 2, middle):
-        from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
-
         metres = theme.round_up((east - west) * unit / 10)
         text = f"{metres / 1000:,g} km" if metres >= 1000 else f"{metres:g} m"
         place = {"loc": "upper left", "bbox_to_anchor": (0, 0), "bbox_transform": ax.transAxes, "pad": 0}

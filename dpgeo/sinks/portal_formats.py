@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dpgeo.sinks import record
+from dpgeo.sinks import disk, record
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -78,21 +78,23 @@ def _write_geojson(path: Path, name: str, table: "Table", header: Header) -> Non
     }
     if table.shapes is not None:  # GDAL converts to WGS 84, winds the rings and cuts at the antimeridian.
         options |= {"RFC7946": "YES", "COORDINATE_PRECISION": "8"}
-    pyogrio.write_arrow(table.with_wkb("geom"), path, name, "GeoJSON", layer_options=options, **table.for_gdal())
+    with disk.for_pyogrio(path) as target:
+        pyogrio.write_arrow(table.with_wkb("geom"), target, name, "GeoJSON", layer_options=options, **table.for_gdal())
 
 
 def _read_geojson(path: Path, layout: dict[str, Any]) -> "pd.DataFrame":
+    """Not through GDAL, which guesses at types and gives some property names a meaning."""
     import geopandas as gpd
-    import pyogrio
+    import pandas as pd
+    from shapely.geometry import shape
 
     from dpgeo.sinks import tables
 
-    info, table = pyogrio.read_arrow(path, DATE_AS_STRING="YES")
-    shapes = None
+    features, shapes = json.loads(path.read_bytes())["features"], None
     if "geometry" in layout:
-        wkb = table[info["geometry_name"] or "wkb_geometry"].to_numpy()
-        shapes = gpd.GeoSeries.from_wkb(wkb, crs="EPSG:4326").to_crs(layout["crs"] or "EPSG:4326").array
-    return tables.restore(tables.to_frame(table), shapes, layout)
+        found = gpd.GeoSeries([each["geometry"] and shape(each["geometry"]) for each in features], crs=4326)
+        shapes = found.to_crs(layout["crs"] or 4326).array
+    return tables.restore(pd.DataFrame([each["properties"] for each in features], dtype=object), shapes, layout)
 
 
 def _geojson_header(path: Path) -> Any:

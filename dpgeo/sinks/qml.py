@@ -70,7 +70,13 @@ def _layer(kind: str, **settings: Any) -> Element:
 def labels(expression: str, colour: str, defined: dict[str, str]) -> Element:
     """Bold labels with a white halo, beside each feature's centre. `defined` sets properties by expressions."""
     halo = node("text-buffer", bufferDraw=1, bufferSize=0.9, bufferSizeUnits="MM", bufferColor=rgba("#ffffff"))
-    font = {"fontSize": 9, "fontSizeUnit": "Point", "fontWeight": 75, "forcedBold": 1, "namedStyle": "Bold"}
+    font: dict[str, Any] = {
+        "fontSize": 9,
+        "fontSizeUnit": "Point",
+        "fontWeight": 75,
+        "forcedBold": 1,
+        "namedStyle": "Bold",
+    }
     text = node("text-style", halo, fieldName=expression, isExpression=1, textColor=rgba(colour), **font)
     place = node("placement", placement=0, centroidInside=1, centroidWhole=0, dist=1.5, distUnits="MM", priority=8)
     properties = node("Option", *(_by_expression(*each) for each in defined.items()), type="Map", name="properties")

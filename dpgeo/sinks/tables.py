@@ -1,5 +1,6 @@
 """A layer as a plain Arrow table that any format can hold, and the way back to exactly the same frame."""
 
+import struct
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,7 +36,7 @@ class Table:
         """The attributes, then the geometry, if there is any, as ISO WKB in the column `free_name(wanted)`."""
         if self.shapes is None:
             return self.attributes
-        wkb = pa.array(shapely.to_wkb(self.shapes, flavor="iso"), pa.binary())
+        wkb = _wkb(self.shapes, self.geometry_type)
         return pa.table([*self.attributes.columns, wkb], names=[*self.attributes.column_names, self.free_name(wanted)])
 
     def for_gdal(self) -> dict[str, Any]:
@@ -52,8 +53,11 @@ def flatten(key: str, frame: pd.DataFrame) -> Table:
     for name, values in frame.items():
         column: dict[str, Any] = {"name": str(name), "dtype": str(values.dtype)}
         if name != geometry:
-            column["stored"] = names.unused(str(name) or "column", arrays)
+            # GDAL would take a column of this name for the row numbers.
+            column["stored"] = names.unused("OGC_FID_1" if name == "OGC_FID" else str(name) or "column", arrays)
             if isinstance(values.dtype, pd.CategoricalDtype):
+                if isinstance(values.cat.categories, pd.IntervalIndex):  # Such as the bands that pandas.cut makes.
+                    values = values.cat.rename_categories(str)
                 categories = values.cat.categories
                 plain = categories.tolist() if categories.dtype.kind in "iufb" else categories.astype(str).tolist()
                 column |= {"categories": plain, "of": str(categories.dtype), "ordered": bool(values.cat.ordered)}
@@ -140,6 +144,18 @@ def _typed(values: pd.Series, column: dict[str, Any]) -> pd.Series:
         # Before pandas 3, astype("str") would turn a missing value into the text "None".
         return values if dtype == "object" or pd.__version__ < "3" else values.astype(dtype)
     return values.astype(dtype)
+
+
+def _wkb(shapes: Any, kind: str | None) -> pa.Array:
+    """Cells are all one ring of the same length, and laying those out with numpy is several times quicker than GEOS."""
+    sizes = shapely.get_num_coordinates(shapes)
+    if kind != "Polygon" or not len(shapes) or not 0 < sizes.min() == sizes.max() < 8:  # A hole needs 8 points.
+        return pa.array(shapely.to_wkb(shapes, flavor="iso"), pa.binary())
+    head = np.frombuffer(struct.pack("<BIII", 1, 3, 1, sizes[0]), np.uint8)
+    points = shapely.get_coordinates(shapes).astype("<f8", copy=False).reshape(len(shapes), -1).view(np.uint8)
+    rows = np.hstack([np.broadcast_to(head, (len(shapes), len(head))), points])
+    fixed = pa.Array.from_buffers(pa.binary(rows.shape[1]), len(rows), [None, pa.py_buffer(rows)])
+    return fixed.cast(pa.binary() if rows.size < 2**31 else pa.large_binary())
 
 
 def _one_type(shapes: Any, default: str) -> tuple[Any, str, bool]:

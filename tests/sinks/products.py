@@ -116,6 +116,8 @@ def records(key="masked"):
         "name": pd.Categorical(["b", None, "a"], categories=["b", "a", "unused"], ordered=True),
         "id": pd.array([9007199254740993, None, -1], dtype="Int64"),
         "count": np.array([1, 2, 3], dtype=np.uint8),
+        "OGC_FID": [5, 5, 3],
+        "wkb_geometry": pd.array(["a", None, "b"], dtype="string"),
         "adult": [True, False, True],
         "asked": pd.array([True, None, False], dtype="boolean"),
         "seen": pd.to_datetime(["2026-01-01 10:00", None, "2026-07-01 10:00"]).tz_localize("Europe/Paris"),

@@ -53,7 +53,7 @@ def test_names_stay_text(tmp_path, file, name):
 
 @pytest.mark.parametrize("suffix", [".GPKG", ".parquet", ".geojson"])
 def test_any_path_works_and_gives_the_default_name(tmp_path, suffix):
-    (folder := tmp_path / "my maps #1 100%").mkdir()
+    (folder := tmp_path / "my maps! #1; 100%").mkdir()
     for _ in range(2):
         product = grid().write(folder / f"#东京 trips?{suffix}", overwrite=True)
     assert load(folder / f"#东京 trips?{suffix}").metadata["name"] == product.metadata["name"] == "东京 trips?"

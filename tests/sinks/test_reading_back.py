@@ -153,3 +153,13 @@ def test_portal_files_of_two_releases_are_not_read_as_one(tmp_path):
         load(tmp_path / "a.parquet")
     with pytest.raises(InputError, match="hulls are missing"):
         load(tmp_path / "b.parquet")
+
+
+@every_format
+def test_values_that_formats_have_no_type_for_come_back_as_text(tmp_path, file):
+    product = EVERY_KIND["masked"]()
+    product.layers["masked"] = product.layers["masked"].assign(band=pd.cut([1, 9, 30], [0, 18, 65]), odd=[1, "a", [2]])
+    product.write(tmp_path / file)
+    found = load(tmp_path / file).layers["masked"]
+    assert found["band"].tolist() == ["(0, 18]", "(0, 18]", "(18, 65]"]
+    assert found["odd"].tolist() == ["1", "a", "[2]"]
