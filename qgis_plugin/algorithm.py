@@ -1,0 +1,78 @@
+"""An algorithm that runs one dpgeo command."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from qgis.core import (
+    QgsProcessingException,
+    QgsProcessingOutputNumber,
+    QgsProcessingOutputString,
+    QgsProcessingParameterBoolean,
+)
+
+from . import destinations, points, polygons, process, releases, results, values
+from .base import Algorithm
+from .call import Call
+from .tool import Tool
+from .wording import Wording
+
+# By kind of option, the module that gives its `parameters` and can `read` them. `values` has all other kinds.
+_KINDS = {"source": points, "polygons": polygons, "release": releases, "destination": destinations}
+
+
+class CommandAlgorithm(Algorithm):
+    def __init__(self, tool: Tool) -> None:
+        super().__init__(tool.name, tool.title, tool.group, tool.about)
+        self._tool, self._options, self._wording = tool, tool.options(), Wording(tool)
+
+    def createInstance(self) -> CommandAlgorithm:
+        return CommandAlgorithm(self._tool)
+
+    def initAlgorithm(self, config: Any = None) -> None:
+        for option in self._options:
+            for parameter in _KINDS.get(option.kind, values).parameters(option, self._tool):
+                if option.suggested is not None:
+                    parameter.setGuiDefaultValueOverride(option.suggested)
+                self.add(parameter, self._wording.plain(option.help), advanced=option.advanced)
+        if self._tool.layers:
+            load = QgsProcessingParameterBoolean("LOAD", "Add the result to the project", True)
+            self.add(load, "Add the layers as a styled group when the algorithm ends.", advanced=True)
+            outputs = results.outputs(self._tool.layers)
+        else:
+            outputs = [QgsProcessingOutputString("SUMMARY", "Summary")]
+        for output in (*outputs, *(QgsProcessingOutputNumber(key, key.capitalize()) for key in self._tool.figures)):
+            self.addOutput(output)
+
+    def checkParameterValues(self, parameters: dict[str, Any], context: Any) -> Any:
+        return super().checkParameterValues(values.numbered_choices(self._options, parameters), context)
+
+    def prepareAlgorithm(self, parameters: dict[str, Any], context: Any, feedback: Any) -> bool:
+        """Look at the layers here, on their own thread."""
+        call = Call(self._tool, self, values.numbered_choices(self._options, parameters), context, feedback)
+        self._call, self._refusal = call, None
+        try:
+            # Layers come last, since how they are handed over depends on the plain values.
+            for option in sorted(self._options, key=lambda each: each.kind in _KINDS):
+                _KINDS.get(option.kind, values).read(option, call)
+        except QgsProcessingException as refusal:
+            self._refusal = str(refusal)  # Raised from here, its reason would not reach a script.
+        return True
+
+    def processAlgorithm(self, parameters: dict[str, Any], context: Any, feedback: Any) -> dict[str, Any]:
+        call = self._call
+        del self._call
+        try:
+            if self._refusal:
+                raise QgsProcessingException(self._refusal)
+            if self._tool.adjust:
+                self._tool.adjust(call.options)
+            data, summary = process.run(call, self._wording)
+        finally:
+            for database in call.databases:
+                database.forget()
+        found = call.outputs | {key: figure(data) for key, figure in self._tool.figures.items()}
+        if call.place:
+            load = self.parameterAsBoolean(parameters, "LOAD", context)
+            found |= results.deliver(call.place, call.place.release(data["name"]), context, load=load)
+        return found if self._tool.layers else found | {"SUMMARY": summary}

@@ -1,0 +1,145 @@
+"""The algorithms. Each names a dpgeo command, whose declared options become its parameters."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .tool import Tool
+
+PUBLISH, PREPARE, REUSE, BUDGET = "Publish", "Before publishing", "Reuse a release (free)", "Budget"
+
+_WHO = ("source", "person", "one_row_per_person")
+_GRID = ("region", "cell", "shape")
+MAP = ("cells", "clusters", "hulls", "zones", "blocks", "rectangles")
+_USUAL = {"epsilon": {"suggested": 1}}
+_NAMED = {"name": {"required": True, "help": "The name that the tables start with."}}
+
+_HOW_TO_PUBLISH = """
+The counts carry just enough random noise that nobody can tell from the map whether any one person is in the data. You
+get shaded cells, outlines of the dense clusters, and their convex hulls.
+
+Say which column identifies a person, and choose a public region, such as the city's boundary. Epsilon is the price in
+privacy: keep 1 unless your rules name another figure.
+"""
+_SPENDS = """
+Each run spends from the layer's privacy budget, and a second run is refused until you raise the total with “Set
+budget”. Try settings first with “Plan a release” or “Evaluate settings”, which are free.
+"""
+
+
+def _balance(part: str) -> Any:
+    return lambda balances: balances[0][part]["epsilon"] if len(balances) == 1 else None
+
+
+def _new_name(options: dict[str, Any]) -> None:
+    options["new"] = options.pop("table", None) or options.get("source")
+
+
+_BALANCE = {part.upper(): _balance(part) for part in ("total", "spent", "left")}
+
+TOOLS = [
+    Tool(
+        "publish",
+        "publish",
+        "Publish a private map",
+        PUBLISH,
+        "Turns points that belong to people into a map that is safe to hand out.\n" + _HOW_TO_PUBLISH + _SPENDS,
+        (*_WHO, *_GRID, "epsilon"),
+        MAP,
+        changed=_USUAL,
+    ),
+    Tool(
+        "publishtopostgis",
+        "publish",
+        "Publish a private map to PostGIS",
+        PUBLISH,
+        "Turns points that belong to people into a map that is safe to hand out, and writes it to one of your saved "
+        "PostgreSQL connections.\n" + _HOW_TO_PUBLISH + _SPENDS,
+        (*_WHO, *_GRID, "epsilon", "to", "name"),
+        MAP,
+        changed=_USUAL | _NAMED,
+        to_postgis=True,
+    ),
+    Tool(
+        "creategrid",
+        "grid",
+        "Create grid",
+        PREPARE,
+        "Draws the empty cells that a release of this region would have, so that you can judge their size. "
+        "It reads no points and costs nothing.\n\nThe columns i and j match those of any release on the same grid.",
+        _GRID,
+        ("grid",),
+    ),
+    Tool(
+        "recluster",
+        "recluster",
+        "Find clusters again",
+        REUSE,
+        "Draws a release's clusters and hulls again with other settings. A higher threshold gives fewer, tighter "
+        "clusters.\n\nIt reads only the published counts, so it costs nothing, however often you run it.",
+        ("release", "threshold", "min_cells", "split", "merge"),
+        MAP,
+    ),
+    Tool(
+        "export",
+        "export",
+        "Export a release",
+        REUSE,
+        "Copies a release to a GeoPackage, GeoParquet or GeoJSON file, and if you wish to a web map that opens in any "
+        "browser. It costs nothing.\n\nIt also delivers a release that was paid for but could not be written: give the "
+        "saved file that the error named.",
+        ("release", "map"),
+        MAP,
+    ),
+    Tool(
+        "exporttopostgis",
+        "export",
+        "Export a release to PostGIS",
+        REUSE,
+        "Copies a release, with its styles, to one of your saved PostgreSQL connections. It costs nothing.\n\n"
+        "Readers are the database roles that may see the new tables.",
+        ("release", "to", "new_name", "readers"),
+        MAP,
+        to_postgis=True,
+    ),
+    Tool(
+        "showbudget",
+        "budget show",
+        "Show budget",
+        BUDGET,
+        "Every release tells a little about the same people, so dpgeo keeps a ledger of what each dataset has spent."
+        "\n\nThis lists a layer's releases and what is left. With no layer, it lists every file in your ledger.",
+        ("source",),
+        reads_points=False,
+        figures=_BALANCE,
+    ),
+    Tool(
+        "setbudget",
+        "budget set",
+        "Set budget",
+        BUDGET,
+        "Sets what all releases of a layer may cost together, those already made included. After one release at "
+        "epsilon 1, a total of 2 allows one more.\n\nThe total is the privacy that the people in the data really "
+        "have, so agree on it with whoever answers for them.",
+        ("source", "epsilon"),
+        reads_points=False,
+        figures=_BALANCE,
+    ),
+    Tool(
+        "aliasbudget",
+        "budget alias",
+        "Tie a moved layer to its budget",
+        BUDGET,
+        "The ledger knows a dataset by its file or table, so a moved or copied one looks new, although it holds the "
+        "same people. This makes both names share one budget.\n\n“Show budget” lists the earlier names.",
+        ("source", "dataset"),
+        hidden=("new",),
+        changed={
+            "source": {"label": "Points, where they are now", "required": True},
+            "dataset": {"label": "Earlier name", "help": "The dataset's name in the ledger.", "required": True},
+        },
+        reads_points=False,
+        adjust=_new_name,
+        figures=_BALANCE,
+    ),
+]

@@ -1,0 +1,114 @@
+"""Hand the input layer to dpgeo: by its address where dpgeo would read the same rows, and else as a stream."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from qgis.core import (
+    QgsFields,
+    QgsProcessing,
+    QgsProcessingException,
+    QgsProcessingFeatureSourceDefinition,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingParameterVectorLayer,
+)
+
+from .call import Call
+from .declaration import Option
+from .origin import Origin, origin_of
+from .stream import as_csv, free_name
+from .tool import Tool
+from .values import crs_text, fields_of
+
+
+def parameters(option: Option, tool: Tool) -> list[Any]:
+    kinds = [QgsProcessing.SourceType.TypeVectorPoint]
+    if not tool.reads_points:
+        kinds = [QgsProcessing.SourceType.TypeVector]
+        return [QgsProcessingParameterVectorLayer(option.key, option.label, kinds, optional=not option.required)]
+    return [QgsProcessingParameterFeatureSource(option.key, option.label, kinds, optional=not option.required)]
+
+
+def chosen_layer(call: Call, key: str) -> Any:
+    """The layer behind a parameter, whatever part of it is to be used."""
+    value = call.parameters.get(key)
+    whole = value.source if isinstance(value, QgsProcessingFeatureSourceDefinition) else value
+    return call.algorithm.parameterAsVectorLayer({key: whole}, key, call.context)
+
+
+def read(option: Option, call: Call) -> None:
+    if not call.given(option.key):
+        return
+    if (layer := chosen_layer(call, option.key)) is None:
+        raise QgsProcessingException(call.algorithm.invalidSourceError(call.parameters, option.key))
+    origin = origin_of(layer)
+    _check_named(call, layer, origin)
+    if not call.tool.reads_points:
+        if origin.source is not None:
+            call.options.update(source=origin.source, layer=origin.layer, table=origin.table)
+        return
+    if layer.isSpatial() and not layer.crs().isValid():
+        raise QgsProcessingException(f"{layer.name()} has no CRS. Assign it one under Layer Properties > Source.")
+    columns = _columns(call)
+    if _is_part(call, option.key, layer) or origin.reading is None or _differs_from_stored(layer, columns):
+        _stream(call, call.read("Source", option.key), layer, columns)
+    else:
+        call.options.update(origin.reading, source=origin.source)
+        if layer.providerType() == "delimitedtext" or layer.crs() != layer.dataProvider().crs():
+            call.options["source_crs"] = crs_text(layer.crs())
+        if "query" not in origin.reading:
+            call.options.update(layer=origin.layer, table=origin.table)
+            return
+    if origin.source is not None:
+        call.options.update(part_of=origin.source, part_of_layer=origin.layer, part_of_table=origin.table)
+
+
+def _check_named(call: Call, layer: Any, origin: Origin) -> None:
+    """The ledger must never take a temporary copy for a new dataset, with a budget of its own."""
+    has_ledger = any(each.kind == "ledger" for each in call.tool.options()) and call.options.get("ledger") is not False
+    if has_ledger and not origin.lasting and not call.options.get("dataset"):
+        raise QgsProcessingException(
+            f"{layer.name()} is a temporary layer, a query or a service, so the ledger cannot tell which people it "
+            "holds. Use the original layer, with a filter or a selection. Or, under Advanced, give the “Dataset name” "
+            "that these people's spending is recorded under: “Show budget” lists the names."
+        )
+
+
+def _columns(call: Call) -> list[str]:
+    """The layer's columns that the command will read."""
+    options = (each for each in call.tool.options() if each.kind in ("column", "columns") and not each.parent)
+    return list(dict.fromkeys(name for each in options for name in fields_of(call, each)))
+
+
+def _is_part(call: Call, key: str, layer: Any) -> bool:
+    value = call.parameters[key]
+    definition = value if isinstance(value, QgsProcessingFeatureSourceDefinition) else None
+    if definition and definition.featureLimit != -1:
+        raise QgsProcessingException(
+            "With a limit on the number of features, one person's rows would push out another's, and the guarantee "
+            "would not hold. Clear the limit, and use a filter or a selection."
+        )
+    selected = bool(definition and definition.selectedFeaturesOnly)
+    if selected and not layer.selectedFeatureCount():
+        raise QgsProcessingException(f"“Selected features only” is ticked, and {layer.name()} has no selection.")
+    if not selected and layer.selectedFeatureCount():
+        call.feedback.pushWarning(f"All of {layer.name()} is used, since “Selected features only” is not ticked.")
+    return selected or bool(getattr(definition, "filterExpression", ""))
+
+
+def _differs_from_stored(layer: Any, columns: list[str]) -> bool:
+    """Whether there are unsaved edits, or a wanted column comes from a join or an expression."""
+    fields = layer.fields()
+    places = (fields.lookupField(each) for each in columns)
+    added = any(at >= 0 and fields.fieldOrigin(at) != QgsFields.FieldOrigin.OriginProvider for at in places)
+    return bool(added or layer.isModified() or (layer.isEditable() and layer.dataProvider().transaction()))
+
+
+def _stream(call: Call, source: Any, layer: Any, columns: list[str]) -> None:
+    if missing := [each for each in columns if layer.fields().lookupField(each) < 0]:
+        raise QgsProcessingException(
+            f"{layer.name()} has no column {missing[0]!r}. It has {', '.join(layer.fields().names())}."
+        )
+    geometry = free_name("geometry", columns) if layer.isSpatial() else None
+    call.options.update(source="-", geometry=geometry, source_crs=geometry and crs_text(layer.crs()))
+    call.rows = as_csv(source, layer, columns, geometry, call.options.get("person"), call.feedback)

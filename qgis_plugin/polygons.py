@@ -1,0 +1,95 @@
+"""Public polygons: the region, zones and sensitive areas. They are small, and go to dpgeo in a temporary file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsFeature,
+    QgsFeatureRequest,
+    QgsFields,
+    QgsGeometry,
+    QgsProcessing,
+    QgsProcessingException,
+    QgsProcessingParameterExtent,
+    QgsProcessingParameterFeatureSource,
+    QgsProcessingUtils,
+    QgsVectorFileWriter,
+    QgsWkbTypes,
+)
+
+from .call import Call
+from .declaration import Option
+from .extents import edges, refuse_if_from_points
+from .points import chosen_layer
+from .stream import every_feature, free_name
+from .tool import Tool
+from .values import fields_of
+
+
+def parameters(option: Option, tool: Tool) -> list[Any]:
+    kinds = [QgsProcessing.SourceType.TypeVectorPolygon]
+    if option.name != "region":
+        return [QgsProcessingParameterFeatureSource(option.key, option.label, kinds, optional=not option.required)]
+    extent = QgsProcessingParameterExtent("EXTENT", "Or a rectangle as the region", optional=True)
+    extent.setHelp("A rectangle that you draw or type. The extent of the points themselves is refused.")
+    return [QgsProcessingParameterFeatureSource(option.key, option.label, kinds, optional=True), extent]
+
+
+def read(option: Option, call: Call) -> None:
+    points = chosen_layer(call, "INPUT") if call.given("INPUT") else None
+    if option.name == "region" and call.given("EXTENT"):
+        if call.given(option.key):
+            raise QgsProcessingException(f"Give either a layer as “{option.label}” or a rectangle, not both.")
+        call.options[option.name] = _rectangle(call, points)
+    elif call.given(option.key):
+        if (source := call.read("Source", option.key)) is None:
+            raise QgsProcessingException(call.algorithm.invalidSourceError(call.parameters, option.key))
+        features = list(every_feature(source, QgsFeatureRequest()))
+        whole = QgsGeometry.collectGeometry([each.geometry() for each in features if each.hasGeometry()])
+        refuse_if_from_points(whole.boundingBox(), source.sourceCrs(), points, call.context)
+        wanted = {name for each in call.tool.options() if each.parent == option.name for name in fields_of(call, each)}
+        fields = [each for each in source.fields() if each.name().casefold() in map(str.casefold, wanted)]
+        call.options[option.name] = _written(features, fields, source.sourceCrs(), call)
+    elif option.name == "region" and not any(call.given(each) for each in ("LIKE", "ZONES", "RELEASE")):
+        raise QgsProcessingException(
+            f"Choose the area to map: a layer of public polygons as “{option.label}”, such as the city's boundary, or "
+            "a rectangle. It is never taken from the points, whose outermost ones it would give away."
+        )
+
+
+def _rectangle(call: Call, points: Any) -> str:
+    box, crs = call.read("Extent", "EXTENT"), call.read("ExtentCrs", "EXTENT")
+    if not crs.isValid() and points is not None:
+        crs = points.crs()
+    if not crs.isValid():
+        raise QgsProcessingException("The rectangle has no CRS. Give it as xmin,xmax,ymin,ymax [EPSG:4326].")
+    refuse_if_from_points(box, crs, points, call.context)
+    if crs == QgsCoordinateReferenceSystem("EPSG:4326"):
+        return ",".join(map(repr, edges(box)))
+    feature = QgsFeature()
+    feature.setGeometry(QgsGeometry.fromRect(box))
+    return _written([feature], [], crs, call)
+
+
+def _written(features: Iterable[Any], columns: list[Any], crs: Any, call: Call) -> str:
+    path, fields = QgsProcessingUtils.generateTempFilename("polygons.gpkg"), QgsFields()
+    for column in columns:
+        fields.append(column)
+    settings = QgsVectorFileWriter.SaveVectorOptions()
+    settings.driverName = "GPKG"
+    key, geometry = (free_name(each, fields.names()) for each in ("fid", "geom"))
+    settings.layerOptions = ["SPATIAL_INDEX=NO", f"FID={key}", f"GEOMETRY_NAME={geometry}"]
+    kind = QgsWkbTypes.Type.Unknown
+    writer = QgsVectorFileWriter.create(path, fields, kind, crs, call.context.transformContext(), settings)
+    for feature in features:
+        copy, shape = QgsFeature(fields), feature.geometry()
+        shape.convertToStraightSegment()
+        copy.setGeometry(shape)
+        copy.setAttributes([feature.attribute(name) for name in fields.names()])
+        if writer.hasError() or not writer.addFeature(copy):
+            raise QgsProcessingException(f"The polygons cannot be written to {path}: {writer.errorMessage()}")
+    del writer  # This is what closes the file.
+    return str(path)

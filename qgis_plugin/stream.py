@@ -1,0 +1,86 @@
+"""A layer's features as CSV, a block at a time. They go to dpgeo through a pipe, and never touch the disk."""
+
+from __future__ import annotations
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+from typing import Any
+
+from qgis.core import QgsFeatureRequest, QgsProcessingException, QgsProcessingFeatureSource, QgsVectorLayer
+from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, Qt, QTime
+
+BLOCK_ROWS = 8192
+
+
+def free_name(wanted: str, taken: list[str]) -> str:
+    while wanted.casefold() in (each.casefold() for each in taken):
+        wanted += "_"
+    return wanted
+
+
+def as_csv(
+    source: Any, layer: Any, columns: list[str], geometry: str | None, person: str | None, feedback: Any
+) -> Callable[[], Iterator[bytes]]:
+    """Call this where the layer lives. The result may be called on another thread."""
+    places = [layer.fields().lookupField(each) for each in columns]
+    # QGIS guesses a text file's types from all of its rows, and would take the ids 0123 and 123 for one person.
+    guessed = person and layer.providerType() == "delimitedtext" and layer.fields().field(person).isNumeric()
+    as_typed = _untyped(layer.source()) if guessed and person in layer.dataProvider().fields().names() else None
+
+    def blocks() -> Iterator[bytes]:
+        ids = _column(as_typed, person) if as_typed else None
+        features = every_feature(source, QgsFeatureRequest().setSubsetOfAttributes(places))
+        total, done = source.featureCount(), 0
+        yield _lines([[*columns, *filter(None, [geometry])]])
+        while block := list(islice(features, BLOCK_ROWS)):
+            values = [[_text(feature.attribute(at)) for feature in block] for at in places]
+            if ids is not None:
+                values[columns.index(str(person))] = [ids.get(feature.id()) for feature in block]
+            if geometry:
+                values.append([feature.geometry().asWkb().data().hex() or "EMPTY" for feature in block])
+            yield _lines(zip(*values))
+            done += len(block)
+            feedback.setProgress(5 + 55 * min(done / total, 1) if total > 0 else 5)
+
+    return blocks
+
+
+def every_feature(source: Any, request: Any) -> Any:
+    """Processing would skip or stop at an invalid geometry. dpgeo mends or ignores it, and says so."""
+    features = source.getFeatures(request, QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks)
+    if not features.isValid():
+        raise QgsProcessingException(f"QGIS cannot read the features of {source.sourceName()}.")
+    return features
+
+
+def _untyped(address: str) -> str:
+    return re.sub(r"(?i)(?<=[?&])(detectTypes|field|subset)=[^&]*&?", "", address).rstrip("&") + "&detectTypes=no"
+
+
+def _column(address: str, name: str | None) -> dict[int, Any]:
+    """By feature id, which in a text file is the line's number."""
+    layer = QgsVectorLayer(address, "", "delimitedtext")
+    return {feature.id(): _text(feature.attribute(name)) for feature in layer.getFeatures()}
+
+
+def _text(value: Any) -> Any:
+    if type(value) in (int, float) or value is None:
+        return value
+    if isinstance(value, str):
+        return value.replace("\0", "")
+    if hasattr(value, "isNull") and value.isNull():
+        return None
+    if isinstance(value, (QDateTime, QDate, QTime)):
+        return value.toString(Qt.DateFormat.ISODateWithMs)
+    if isinstance(value, QByteArray):
+        return value.data().hex()
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
+def _lines(rows: Any) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue().encode(errors="backslashreplace")

@@ -1,0 +1,71 @@
+"""What sets one algorithm apart: the command that it runs, and how its dialog is arranged."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from .declaration import Option, options_of
+
+# The chosen layers answer these.
+_FROM_LAYERS = ("layer", "table", "query", "x", "y", "geometry", "source_crs", "encoding", "decimal", "from_schema")
+_DETAILS = ("_layer", "_table")
+_FOR_POSTGIS = ("schema", "readers", "same_database")
+
+# Where a dialog must say something else than the command line does.
+_IN_QGIS: dict[str, dict[str, Any]] = {
+    "source": {"help": "The layer of points. Its filter and unsaved edits are honoured."},
+    "region": {"help": "Public polygons, such as the city's boundary. Never draw them from the points."},
+    "release": {"help": "Any layer of the release, from a GeoPackage or from PostGIS."},
+    "like": {"help": "Any layer of an earlier release, whose grid is used in place of a region and a cell size."},
+    "cell": {"suggested": "250"},
+    "shape": {"default": "hex", "help": "Hexagons, squares, or rectangles with a cell size such as 200x100."},
+    "zone_label": {"kind": "column", "parent": "zones"},
+    "totals": {"kind": "column", "parent": "zones"},
+    "dataset": {
+        "help": "The name that spending is recorded under. Default: the layer's file or table. "
+        "A temporary layer, a view or a service needs one, the same each time."
+    },
+}
+
+
+@dataclass(frozen=True)
+class Tool:
+    name: str
+    command: str
+    title: str
+    group: str
+    about: str
+    """Paragraphs of plain words, set apart by blank lines."""
+    main: tuple[str, ...]
+    """The options of the main dialog, in order. Any other that the command requires follows; the rest are advanced."""
+    layers: tuple[str, ...] = ()
+    """The layers that it can write, which a model may pass on."""
+    hidden: tuple[str, ...] = ()
+    changed: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
+    """Entries of an option's declaration that differ here."""
+    to_postgis: bool = False
+    reads_points: bool = True
+    """False where the layer only says which dataset is meant."""
+    adjust: Callable[[dict[str, Any]], None] | None = None
+    """A last change to the command's options."""
+    figures: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
+    """Numeric outputs, each taken from what the command prints as JSON."""
+
+    def options(self) -> list[Option]:
+        """What the dialog shows, in order."""
+        declared, shown = options_of(self.command), []
+        for name in dict.fromkeys([*self.main, *declared]):
+            if not self._hides(name):
+                option = declared[name]
+                place = {"advanced": name not in self.main and not option.required and option.kind != "destination"}
+                shown.append(replace(option, **{**place, **_IN_QGIS.get(name, {}), **self.changed.get(name, {})}))
+        return sorted(shown, key=lambda each: each.advanced)
+
+    def _hides(self, name: str) -> bool:
+        return (
+            name in (*_FROM_LAYERS, "like_name", "part_of", *self.hidden)
+            or name.endswith(_DETAILS)
+            or (name in _FOR_POSTGIS and not self.to_postgis)
+        )

@@ -1,0 +1,101 @@
+"""Options that are one plain value: the parameter for each kind, and how its value is read."""
+
+from __future__ import annotations
+
+import csv
+import io
+from typing import Any
+
+from qgis.core import (
+    QgsCoordinateReferenceSystem,
+    QgsProcessingParameterBoolean,
+    QgsProcessingParameterCrs,
+    QgsProcessingParameterEnum,
+    QgsProcessingParameterField,
+    QgsProcessingParameterFile,
+    QgsProcessingParameterFileDestination,
+    QgsProcessingParameterNumber,
+    QgsProcessingParameterString,
+)
+
+from .call import Call
+from .declaration import Option
+from .tool import Tool
+
+
+def parameters(option: Option, tool: Tool) -> list[Any]:
+    names, default = (option.key, option.label), option.default
+    optional = not option.required and default is None
+    if option.choices:
+        first = None if default is None else option.choices.index(default)
+        return [QgsProcessingParameterEnum(*names, list(option.choices), False, first, optional)]
+    if option.kind == "flag":
+        return [QgsProcessingParameterBoolean(*names, default)]
+    if option.kind in ("column", "columns"):
+        parent, several = (option.parent or "input").upper(), option.kind == "columns"
+        return [QgsProcessingParameterField(*names, None, parent, allowMultiple=several, optional=optional)]
+    if option.kind in ("integer", "number"):
+        kinds = QgsProcessingParameterNumber.Type
+        kind = kinds.Integer if option.kind == "integer" else kinds.Double
+        number = QgsProcessingParameterNumber(*names, kind, default, optional, minValue=0)
+        number.setMetadata({"widget_wrapper": {"decimals": 3}})
+        return [number]
+    if option.kind == "crs":
+        return [QgsProcessingParameterCrs(*names, optional=optional)]
+    if option.kind == "file":
+        return [QgsProcessingParameterFile(*names, optional=optional)]
+    if option.kind == "output":
+        page = QgsProcessingParameterFileDestination(*names, "HTML files (*.html)", optional=optional)
+        page.setCreateByDefault(option.required)
+        return [page]
+    text = QgsProcessingParameterString(
+        *names, None if option.kind == "ledger" else default, optional=not option.required
+    )
+    if option.kind != "ledger":
+        return [text]
+    off = QgsProcessingParameterBoolean(f"NO_{option.key}", "Keep no record of spending", False)
+    off.setHelp("Nothing then stops repeated releases from wearing the protection away.")
+    return [text, off] if tool.reads_points else [text]
+
+
+def read(option: Option, call: Call) -> None:
+    if option.kind == "ledger" and call.tool.reads_points and call.read("Boolean", f"NO_{option.key}"):
+        call.options[option.name] = False
+    elif call.given(option.key) and (value := _value(option, call)) not in ("", option.default):
+        call.options[option.name] = value
+        if option.kind == "output":
+            call.outputs[option.key] = value
+
+
+def _value(option: Option, call: Call) -> Any:
+    if option.choices:
+        return option.choices[call.read("Enum", option.key)]
+    if option.kind == "columns":
+        line = io.StringIO()
+        csv.writer(line, lineterminator="").writerow(fields_of(call, option))
+        return line.getvalue()
+    if option.kind == "crs":
+        return crs_text(call.read("Crs", option.key))
+    # Numbers are read as text, so that QGIS rounds nothing and dpgeo names what is wrong with one.
+    reader = {"flag": "Boolean", "file": "File", "output": "FileOutput"}.get(option.kind, "String")
+    return call.read(reader, option.key)
+
+
+def fields_of(call: Call, option: Option) -> list[str]:
+    if not call.given(option.key):
+        return []
+    if option.kind == "column":
+        return [call.read("String", option.key)]
+    return list(call.read("Strings" if hasattr(call.algorithm, "parameterAsStrings") else "Fields", option.key))
+
+
+def crs_text(crs: Any) -> str:
+    if crs.authid().startswith(("EPSG:", "ESRI:")):
+        return str(crs.authid())
+    return str(crs.toWkt(QgsCoordinateReferenceSystem.WktVariant.WKT_PREFERRED))
+
+
+def numbered_choices(options: list[Option], given: dict[str, Any]) -> dict[str, Any]:
+    """The parameters, with a choice that is given by name, such as SHAPE=square, as the number that QGIS wants."""
+    named = {each.key: each.choices.index(given[each.key]) for each in options if given.get(each.key) in each.choices}
+    return {**given, **named}
