@@ -71,6 +71,15 @@ def find_xy(names: Sequence[str]) -> tuple[str, str] | None:
     return None
 
 
+def likely_xy(names: Sequence[str]) -> tuple[str, str] | None:
+    """A pair such as `pickup_lon` and `pickup_lat` to suggest. Which place to map is the user's choice."""
+    x, y = (
+        next((name for name in names if in_degrees(name) and usual.intersection(_words(name))), None)
+        for usual in (LONGITUDES, LATITUDES)
+    )
+    return (x, y) if x and y else None
+
+
 def find_geometry(names: Sequence[str]) -> str | None:
     """The column with a usual name for WKT or WKB, if there is one."""
     return next((name for usual in GEOMETRY_NAMES for name in names if _bare(name) == usual), None)

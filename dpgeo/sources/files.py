@@ -105,6 +105,8 @@ def _by_format(file: File, layer: str | None, options: SourceOptions, wanted: Wa
         except UnknownFormat:
             if kind not in (None, "MapInfo") or (b"\0" in start and options.encoding is None):
                 raise
+    if start.startswith((b"PK\3\4", b"\x1f\x8b")):
+        raise InputError("It is a workbook or an archive, not text. Give it its right ending: .xlsx, .zip or .csv.gz.")
     return DelimitedTable(file.open, options, wanted)
 
 

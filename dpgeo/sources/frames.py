@@ -78,6 +78,8 @@ def _arrow(values: Any, number: bool = False) -> pa.Array:
     """A pandas array in Arrow. Python objects become text, as Arrow would infer one type from all of them."""
     if values.dtype.name == "category":
         return _arrow(values.categories.array, number).take(pa.array(values.codes, mask=values.codes < 0))
+    if values.dtype.name.startswith("period"):
+        values = values.to_timestamp()
     if hasattr(values, "__arrow_array__") or getattr(values.dtype, "tz", None):
         return pa.array(values)
     stored = np.asarray(values)

@@ -26,6 +26,7 @@ _UNTYPED = ("GeoJSON", "GeoJSONSeq", "JSONFG", "TopoJSON")
 # These store a key with each row. Elsewhere GDAL makes one up.
 _KEYED = ("GPKG", "SQLite", "OpenFileGDB")
 _SETTINGS = {"GML_FIELDTYPES": "ALWAYS_STRING", "GML_DOWNLOAD_SCHEMA": "NO", "OGR_GEOJSON_DATE_AS_STRING": "YES"}
+_HARMLESS = "Several features with id|Measured|Non-conformant content|GFS file saving"
 
 
 class UnknownFormat(InputError):
@@ -39,7 +40,7 @@ def _gdal() -> Iterator[None]:
     pyogrio.set_gdal_config_options(_SETTINGS)
     try:
         with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Several features with id|Measured|Non-conformant content|.*open option")
+            warnings.filterwarnings("ignore", _HARMLESS)
             yield
     except UnicodeDecodeError:
         raise not_utf8("Its text") from None
@@ -61,7 +62,10 @@ def _gdal_path(file: File) -> str:
     if file.packed:
         return f"/vsigzip/{file.path}"
     # Given the plain path, pyogrio would cut it at these characters, and GDAL would write an index beside GML.
-    return f"/vsisubfile/0,{file.path}" if set("!;?") & set(str(file.path)) or file.suffix == ".gml" else str(file.path)
+    if set("!;").isdisjoint(str(file.path)) and file.suffix != ".gml":
+        return str(file.path)
+    # As a subfile, a GeoPackage that is open in QGIS would lack the edits in its write-ahead log.
+    return f'GPKG:"{file.path}"' if file.suffix == ".gpkg" else f"/vsisubfile/0,{file.path}"
 
 
 class OgrTable(Table):
@@ -76,6 +80,7 @@ class OgrTable(Table):
             if info["driver"] == _SHAPEFILE and info["encoding"] != "UTF-8":
                 self._open["encoding"] = "utf-8"  # Nothing declares one, and pyogrio would guess.
                 info = pyogrio.read_info(self._path, **self._open)
+        self._encoding = None if info["encoding"] == "UTF-8" else options.encoding
         self._driver, self.only_layer = info["driver"], info["layer_name"]
         if self._driver in ("CSV", "XLSX", "ODS"):
             raise UnknownFormat("Give it the ending of its format, such as .csv or .xlsx.")
@@ -142,24 +147,30 @@ class OgrTable(Table):
                     if (batch := next(reader, None)) is None:
                         break
                 count += len(batch)
-                columns = {
-                    name: batch.column(len(batch.schema) - 1 if name == self._geometry else name) for name in names
-                }
-                for name, values in columns.items():
-                    _check_text(values, name)
-                    if name in guessed:
-                        _check_guess(values, name, exact=name not in selection.numbers)
+                # The geometry comes last, under a name of GDAL's choosing.
+                places = {name: batch.num_columns - 1 if name == self._geometry else name for name in names}
+                columns = {name: _utf8(batch.column(at), name, self._encoding) for name, at in places.items()}
+                for name in guessed:
+                    _check_guess(columns[name], name, exact=name not in selection.numbers)
                 yield columns
         if self._driver != _SHAPEFILE and count < (self.rows or 0):  # A Shapefile counts its deleted rows too.
             raise InputError(f"Only {count:,} of its {self.rows:,} rows can be read: it is damaged. Copy it again.")
 
 
-def _check_text(values: pa.Array, name: str) -> None:
-    if values.type == pa.string():
-        try:
+def _utf8(values: pa.Array, name: str, encoding: str | None) -> pa.Array:
+    """GDAL passes on the bytes of a file that declares no encoding."""
+    if values.type != pa.string():
+        return values
+    try:
+        if encoding is None:
             values.validate(full=True)
-        except pa.ArrowInvalid:
-            raise not_utf8(f"The column {name!r}") from None
+            return values
+        coded = values.view(pa.binary()).dictionary_encode()
+        return pa.array([each.decode(encoding) for each in coded.dictionary.to_pylist()], pa.string()).take(
+            coded.indices
+        )
+    except (pa.ArrowInvalid, UnicodeError):
+        raise not_utf8(f"The column {name!r}") from None
 
 
 def _check_guess(values: pa.Array, name: str, exact: bool) -> None:

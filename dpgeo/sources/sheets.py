@@ -20,8 +20,9 @@ from dpgeo.sources.values import object_text
 
 class SheetTable(Table):
     def __init__(self, file: File, layer: str | None, options: SourceOptions, wanted: Wanted) -> None:
-        self._file, self.layer = file, layer
+        self._file, self._name = file, layer
         sheet = self._sheet()
+        self.layer = self._name
         top = enumerate(islice(sheet.iter_rows(), HEADER_LINES), 1)
         names, self._skip = find_header((([*map(object_text, row)], n) for n, row in top), options, wanted)
         self.schema, self.rows = pa.schema([(name, pa.string()) for name in names]), sheet.height
@@ -31,14 +32,14 @@ class SheetTable(Table):
             with self._file.open() as stream, warnings.catch_warnings(action="ignore", category=DeprecationWarning):
                 book = CalamineWorkbook.from_filelike(stream)
                 names = [each.name for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
-                if self.layer is None and len(names) > 1:
+                if self._name is None and len(names) > 1:
                     names = [name for name in names if book.get_sheet_by_name(name).height] or names[:1]
-                self.layer = choose_layer(self.layer, names, "sheet")
-                sheet = book.get_sheet_by_name(self.layer)
+                self._name = choose_layer(self._name, names, "sheet")
+                sheet = book.get_sheet_by_name(self._name)
         except CalamineError as error:
             raise InputError(f"It cannot be read as a spreadsheet: {error}. Save it again, or as CSV.") from None
         if not sheet.height:
-            raise InputError(f"The sheet {self.layer!r} is empty.")
+            raise InputError(f"The sheet {self._name!r} is empty.")
         return sheet
 
     def read(self, selection: Selection) -> Iterator[Columns]:

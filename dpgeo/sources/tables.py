@@ -65,11 +65,13 @@ def _location(names: Sequence[str], geometries: Sequence[str], options: SourceOp
         raise InputError(f"There are several geometry columns: {columns.listed(geometries)}. Choose with --geometry.")
     if found := geometries or columns.find_xy(names):
         return tuple(found)
-    if geometry := columns.find_geometry(names):
+    likely = columns.likely_xy(names)
+    if (geometry := columns.find_geometry(names)) and not (likely and geometry.casefold() in ("location", "point")):
         return (columns.match_column(geometry, names),)
     raise InputError(
         f"No coordinates were found among the columns {columns.listed(names)}. "
         "Name them with --x and --y, or name a column of WKT with --geometry."
+        + (f" Did you mean --x {likely[0]!r} --y {likely[1]!r}?" if likely else "")
     )
 
 

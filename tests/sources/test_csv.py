@@ -151,9 +151,11 @@ def test_another_encoding_must_be_named(file, encoding, line):
     ("content", "options", "message"),
     [
         ("", {}, "It is empty"),
+        (gzip.compress(CLEAN.encode(), mtime=0), {}, "its right ending"),
         ("\n \n", {}, "It is empty"),
         ("Trips\nridr,lon,lat\n1,2,3\n", {}, "Did you mean 'ridr'?"),
         ("rider,a,b\n", {}, "Name them with --x and --y"),
+        ("rider,location,start_lng,start_lat\n", {}, "Did you mean --x 'start_lng' --y 'start_lat'?"),
         ("rider,x,y\n", {}, "Give --source-crs"),
         ("rider,lon,lng,lat\n", {}, "Choose with --x and --y"),
         ("rider,rider,lon,lat\n", {}, "More than one column is called 'rider'"),

@@ -133,6 +133,29 @@ def test_a_file_that_was_cut_short_is_refused(tmp_path, suffix):
     assert refusal(path).startswith(str(path))
 
 
+@pytest.mark.parametrize("name", ["trips.gpkg", "new!.gpkg"])
+def test_a_geopackage_that_is_open_elsewhere_is_read_with_its_saved_edits(tmp_path, name):
+    path = written(tmp_path / "trips.gpkg", SPATIAL_INDEX="NO").rename(tmp_path / name)
+    with closing(sqlite3.connect(path, isolation_level=None)) as connection:
+        connection.execute("PRAGMA journal_mode = WAL")
+        connection.execute("DELETE FROM trips WHERE fid = 1")
+        assert read(path) == ROWS[1:]
+
+
+def test_a_geopackage_with_a_damaged_page_is_refused(tmp_path):
+    path = written(tmp_path / "trips.gpkg", points(ROWS * 1000), SPATIAL_INDEX="NO")
+    with path.open("r+b") as file:
+        file.seek(-4096 * 9, os.SEEK_END)
+        file.write(b"\7" * 4096)
+    assert "of its 3,000 rows can be read" in refusal(path)
+
+
+def test_mapinfo_in_an_undeclared_encoding(tmp_path):
+    path = written(tmp_path / "trips.tab", driver="MapInfo File", encoding="cp850")
+    assert "--encoding" in refusal(path)
+    assert read(path, encoding="cp850")[2][2] == "zoë"
+
+
 def test_several_layers_need_a_choice(tmp_path):
     path = written(tmp_path / "city.gpkg", layer="Trips")
     written(path, points(ROWS[:1]), layer="stops")
@@ -192,3 +215,6 @@ def test_a_spreadsheet_is_read_cell_by_cell(tmp_path):
     workbook(path, notes=[["Read me"]], trips=rows)
     assert "several sheets: 'notes', 'trips'. Choose one with --layer" in refusal(path)
     assert read(path, layer="Trips") == ROWS[:2]
+    with zipfile.ZipFile(tmp_path / "book.zip", "w") as archive:
+        archive.write(path, path.name)
+    assert read(tmp_path / "book.zip", layer="trips") == ROWS[:2]
