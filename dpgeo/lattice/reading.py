@@ -91,7 +91,8 @@ def _read_table(database: Any, table: str | None, flag: str) -> Any:
 def _read_text(text: re.Match[str], flag: str) -> tuple[Geometries, CRS]:
     try:
         with np.errstate(invalid="ignore"):
-            geometry = shapely.from_wkt(text[2])
+            # QGIS writes PolygonZ, which older GEOS reads only with a space.
+            geometry = shapely.from_wkt(re.sub("(?i)polygon", "POLYGON ", text[2]))
     except shapely.errors.ShapelyError as error:
         raise InputError(f"{flag} is not well-formed WKT: {str(error).strip()}.") from None
     return np.array([geometry]), read_crs(f"EPSG:{text[1]}", f"The SRID of {flag}") if text[1] else DEGREES
