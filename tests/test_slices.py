@@ -12,9 +12,9 @@ def at_one_spot(**columns):
     return city.points([50] * count, [50] * count, **columns)
 
 
-def totals(rows, by, **given):
+def totals(rows, groups, **given):
     cells = city.publish(rows, epsilon=city.EXACT, region=city.box(0, 0, 200, 200), **given).cells
-    return cells.groupby(by, sort=False)["count"].sum().round().astype(int)
+    return cells.groupby(groups, sort=False)["count"].sum().round().astype(int)
 
 
 @pytest.mark.parametrize("method", ["adaptive", "flat"])

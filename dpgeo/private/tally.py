@@ -79,7 +79,7 @@ def weights_of(sizes: Ints, cap: int) -> Ints:
     return M * POINT // np.maximum(sizes, cap * POINT)
 
 
-def add_rows(values: Ints, rows: Rows, weight: Ints | int) -> None:
+def add_rows(values: Ints, rows: Rows, weight: Ints) -> None:
     """Add rows to the sums `values`, given what a whole point of each adds."""
     added = weight if rows.mass is None else weight * rows.mass // POINT
     if rows.value is not None:
@@ -121,7 +121,7 @@ class HeldTally:
     def sums(self, cap: int, blocks: Ints | None = None) -> Sums:
         values, weights = np.zeros(self._size, np.int64), weights_of(self._sizes(blocks), cap)
         for rows in self._chunks:
-            add_rows(values, rows, self._bound if rows.person is None else weights[rows.person])
+            add_rows(values, rows, np.array(self._bound, np.int64) if rows.person is None else weights[rows.person])
         return Sums(values, self._bound, self._bound if self._people is None else M // cap, blocks)
 
 
