@@ -11,6 +11,7 @@ import pyogrio
 
 from dpgeo.product import Product
 from dpgeo.sinks import catalogue, record, styles, tables
+from dpgeo.sinks.gpkg_merge import index_of, quoted, table_names
 from dpgeo.sinks.names import table_name
 
 _SQL_TYPES = {str: "TEXT", int: "INTEGER", float: "REAL", bool: "BOOLEAN"}
@@ -51,6 +52,7 @@ def build(path: Path, product: Product) -> None:
             )
         _insert(db, "releases", record.release_row(metadata, layouts))
         for key in product.layers:
+            _check_whole(db, table_name(metadata["name"], key), layouts[key]["rows"])
             _describe(db, table_name(metadata["name"], key), styles.layer_metadata(key, metadata))
         for row in style_rows:
             _insert(db, "layer_styles", row)
@@ -75,6 +77,13 @@ def _write_layer(path: Path, name: str, key: str, table: tables.Table, metadata:
         layer_metadata={"generator": "dpgeo"},
         **table.for_gdal(),
     )
+
+
+def _check_whole(db: sqlite3.Connection, layer: str, rows: int) -> None:
+    """GDAL finishes a layer as it closes the file, and pyogrio does not report a failure then."""
+    [(written,)] = db.execute(f"SELECT count(*) FROM {quoted(layer)}")
+    if written != rows or index_of(db, layer) not in {None, *table_names(db)}:
+        raise OSError(f"the layer {layer!r} was cut short, so the disk may be full")
 
 
 def _describe(db: sqlite3.Connection, layer: str, document: str) -> None:

@@ -1,6 +1,7 @@
 """One layer as a GeoParquet or GeoJSON file, with the release's description under the key "dpgeo"."""
 
 import json
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 
 Header = dict[str, Any]
 _HEADER_WITHIN_CHARACTERS = 2**24
+_GEOJSON_END = b"\n]\n}\n"
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,10 @@ def _write_geojson(path: Path, name: str, table: "Table", header: Header) -> Non
         options |= {"RFC7946": "YES", "COORDINATE_PRECISION": "8"}
     with disk.for_pyogrio(path) as target:
         pyogrio.write_arrow(table.with_wkb("geom"), target, name, "GeoJSON", layer_options=options, **table.for_gdal())
+    with path.open("rb") as file:  # GDAL says nothing when its last buffer does not fit on the disk.
+        file.seek(-len(_GEOJSON_END), os.SEEK_END)
+        if file.read() != _GEOJSON_END:
+            raise OSError("the end of the file was lost, so the disk may be full")
 
 
 def _read_geojson(path: Path, layout: dict[str, Any]) -> "pd.DataFrame":

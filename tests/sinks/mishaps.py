@@ -69,6 +69,8 @@ def fill(folder):
 
     # For large.gpkg there is room to build the release, but none to put it in place of the larger one.
     limits = {"out.gpkg": 200_000, "out.parquet": 9_000, "out.geojson": 200_000, "large.gpkg": 580_000}
+    write(grid(40), folder / "whole.geojson", name="out")
+    limits["nearly.geojson"] = (folder / "whole.geojson").stat().st_size - 10
     for file in limits:
         write(grid(60 if file == "large.gpkg" else 6), folder / file, name="out")
     return {file: together(lambda s=size, f=file: within(s, folder / f))[0] for file, size in limits.items()}
