@@ -79,8 +79,17 @@ class SourceOptions(Options):
         "The zone of local times, such as Europe/Paris: for times that name no offset. Default: UTC.",
         parse=zone_name,
     )
+    part_of: Any = option(
+        "Part of",
+        "The file or database of which these rows are a selection or an edited copy. Its budget pays.",
+        kind="source",
+    )
+    part_of_layer: str | None = option("Part of layer", "The layer or sheet of --part-of, in a file that has several.")
+    part_of_table: str | None = option("Part of table", "The table of --part-of, in a database: schema.table.")
 
     def check(self) -> None:
+        if self.part_of is None and (self.part_of_layer or self.part_of_table):
+            raise InputError("--part-of-layer and --part-of-table need --part-of, the file or database that has them.")
         if (self.x is None) != (self.y is None):
             raise InputError("--x and --y go together: give both, or neither to have the usual names found.")
         if self.x is not None and self.x == self.y:

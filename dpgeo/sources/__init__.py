@@ -1,8 +1,9 @@
 """Files, frames and PostGIS, read as batches of points."""
 
 import os
+from pathlib import Path
 
-from dpgeo.database import is_database
+from dpgeo import database
 from dpgeo.errors import InputError
 from dpgeo.options.source import SourceOptions
 from dpgeo.sources.base import Batch, Source, Wanted
@@ -12,7 +13,24 @@ __all__ = ["Batch", "Source", "Wanted", "open_source"]
 
 def open_source(options: SourceOptions, wanted: Wanted) -> Source:
     """Open `options.source`, whatever it is, and check that it has the wanted columns and a CRS."""
-    if is_database(options.source):
+    if options.part_of is None:
+        return _open(options, wanted)
+    if database.is_database(options.part_of) != bool(options.part_of_table):
+        raise InputError("Give --part-of-table when --part-of is a database, and only then.")
+    if options.part_of_table:
+        engine = database.engine_for(options.part_of)
+        dataset, files = database.dataset_name(engine, options.part_of_table), tuple[Path, ...]()
+    else:
+        from dpgeo.sources.files import origin
+
+        engine, (dataset, files) = None, origin(options.part_of, options.part_of_layer)
+    source = _open(options, wanted)
+    source.engine, source.dataset, source.files = engine, dataset, (*source.files, *files)
+    return source
+
+
+def _open(options: SourceOptions, wanted: Wanted) -> Source:
+    if database.is_database(options.source):
         from dpgeo.sources.postgis import PostgisSource
 
         return PostgisSource(options, wanted)

@@ -2,8 +2,9 @@
 
 import sys
 from collections.abc import Iterator
+from contextlib import nullcontext, suppress
 from dataclasses import replace
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import Any
 
 import pyarrow as pa
@@ -16,6 +17,7 @@ from dpgeo.sources.delimited import DelimitedTable
 from dpgeo.sources.paths import FORMATS, File, find_files, local_path, unzipped
 from dpgeo.sources.tables import Columns, Selection, Table, TableSource, reading
 
+_ONE_TABLE = ("CSV", "text", "Parquet", "Shapefile", "GeoJSON", "FlatGeobuf", "MapInfo")
 # What marks the formats whose reader would follow a reference to other files or hosts, or spill points to disk.
 _INDIRECT = (
     b"<OGRVRTDataSource",
@@ -40,18 +42,30 @@ def open_files(options: SourceOptions, wanted: Wanted) -> Source:
         return _open_stream(stream, str(path), options, wanted)
     tables = [_table(file, options, wanted) for file in files]
     source = TableSource(tables, options, wanted)
-    source.files = tuple(dict.fromkeys(path for file in files for path in file.on_disk()))
-    source.dataset = f"{root}#{tables[0].layer}" if root == files[0].path and tables[0].layer else str(root)
+    source.dataset, source.files = _named(root, files, tables[0])
     return source
 
 
-def dataset_name(source: Any, layer: str | None = None, encoding: str | None = None) -> str:
+def dataset_name(source: Any, layer: str | None = None) -> str:
     """What the ledger calls a file, folder or pattern: the `dataset` that it has once opened."""
-    root, files = find_files(local_path(source))
-    if root != files[0].path or FORMATS.get(files[0].suffix) in ("CSV", "text", "Parquet"):
-        return str(root)
-    table = _table(files[0], SourceOptions(source=source, layer=layer, encoding=encoding), Wanted(located=False))
-    return f"{root}#{table.layer}" if table.layer else str(root)
+    return origin(source, layer)[0]
+
+
+def origin(source: Any, layer: str | None) -> tuple[str, tuple[Path, ...]]:
+    """The `dataset` and `files` of a source, which need not have coordinates nor be in a format that dpgeo reads."""
+    path = local_path(source)
+    with reading(str(path)):
+        root, files = find_files(path)
+    kind, table = FORMATS.get(files[0].suffix), None
+    if root == files[0].path and kind not in _ONE_TABLE:
+        with suppress(InputError) if kind is None else nullcontext():
+            table = _table(files[0], SourceOptions(source=source, layer=layer), Wanted(located=False))
+    return _named(root, files, table)
+
+
+def _named(root: Path, files: list[File], first: Table | None) -> tuple[str, tuple[Path, ...]]:
+    dataset = f"{root}#{first.layer}" if first and first.layer and root == files[0].path else str(root)
+    return dataset, tuple(dict.fromkeys(path for file in files for path in file.on_disk()))
 
 
 def _open_stream(stream: Any, label: str, options: SourceOptions, wanted: Wanted) -> Source:

@@ -80,7 +80,7 @@ class OgrTable(Table):
             if info["driver"] == _SHAPEFILE and info["encoding"] != "UTF-8":
                 self._open["encoding"] = "utf-8"  # Nothing declares one, and pyogrio would guess.
                 info = pyogrio.read_info(self._path, **self._open)
-        self._encoding = None if info["encoding"] == "UTF-8" else options.encoding
+        self._encoding = options.encoding if info["driver"] == "MapInfo File" else None
         self._driver, self.only_layer = info["driver"], info["layer_name"]
         if self._driver in ("CSV", "XLSX", "ODS"):
             raise UnknownFormat("Give it the ending of its format, such as .csv or .xlsx.")

@@ -103,6 +103,8 @@ def _unpacked(path: PurePath) -> PurePath:
 
 def local_path(source: Any) -> Path:
     """The path that the user typed, which may not lead off this machine."""
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"A path is needed, and not a {type(source).__name__}.")
     typed = os.fsdecode(source)
     if remote := re.match(r"[A-Za-z][\w+.-]+:(?=/)|/vsi\w+(?=[/?])|(?:PG|WFS|OAPIF|MSSQL|OCI|ODBC|MYSQL):", typed):
         raise InputError(

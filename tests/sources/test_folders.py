@@ -42,6 +42,18 @@ def test_a_layer_keeps_its_name_when_another_is_added(tmp_path):
     assert opened(path, layer="stops").dataset != alone
 
 
+def test_a_selection_is_charged_to_its_origin(tmp_path):
+    points().to_file(path := tmp_path / "city.gpkg", layer="trips")
+    source = opened(points(ROWS[:1]), part_of=path)
+    assert (rows_of(source), source.dataset, source.files) == (ROWS[:1], opened(path).dataset, (path,))
+    points().to_file(path, layer="stops")
+    assert "several layers" in refusal(points(), part_of=path)
+    assert opened(points(), part_of=path, part_of_layer="trips").dataset == source.dataset
+    assert "only then" in refusal(points(), part_of=path, part_of_table="trips")
+    unreadable = saved(tmp_path / "trips.las", b"LASF\0")
+    assert opened(points(), part_of=unreadable).dataset == str(unreadable)
+
+
 def test_ids_keep_one_type_across_files(tmp_path):
     parquet(tmp_path / "a.parquet", pa.array([7], pa.int8()))
     parquet(tmp_path / "b.parquet", pa.array([7], pa.uint64()))
