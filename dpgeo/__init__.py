@@ -9,6 +9,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "publish": "pipeline",
     "grid": "pipeline",
+    "synthesize": "synthesis.pipeline",
     "read": "release",
     "Release": "release",
     "DpgeoError": "errors",

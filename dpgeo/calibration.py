@@ -1,6 +1,6 @@
 """Scale a release's cells so that each zone adds up to a total that is public already."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -21,7 +21,7 @@ def calibrated(cells: "gpd.GeoDataFrame", grid: "Grid", options: CalibrationOpti
     """A cell belongs to the zone that holds its centre. All its slices are scaled alike; cells in no zone stay."""
     if not options.zoned:
         raise InputError("--zones is required: the polygons that have public totals.")
-    where = {"layer": options.zones_layer, "table": options.zones_table}
+    where: dict[str, Any] = {"layer": options.zones_layer, "table": options.zones_table}
     attributes = read_polygons(options.zones, option="zones", **where).attributes
     if attributes is None or options.totals not in attributes:
         raise InputError(f"The zones have no column {options.totals!r} for --totals.")

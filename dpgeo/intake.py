@@ -41,7 +41,8 @@ def place_rows(
     if count := np.count_nonzero(astray):
         unusable[UNLOCATED] = ~(np.isfinite(batch.x) & np.isfinite(batch.y))
         if 2 * count > len(place):
-            census.swapped += int(np.count_nonzero(locate(batch.y[astray], batch.x[astray]) >= 0))
+            some = np.flatnonzero(astray)[:: count // 1000 + 1]
+            census.swapped += int(np.mean(locate(batch.y[some], batch.x[some]) >= 0) * count)
     return place
 
 

@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from dpgeo.arrays import Bools, Floats
 from dpgeo.errors import InputError
 from dpgeo.lattice.cells import Grid
-from dpgeo.lattice.cover import lay_grid
+from dpgeo.lattice.cover import lay_grid, overlapped
+from dpgeo.lattice.reading import read_polygons
 from dpgeo.options.grid import GridOptions
 from dpgeo.options.places import PlaceOptions
 from dpgeo.options.publish import PublishOptions
@@ -92,8 +91,7 @@ def lay_out(options: PublishOptions, database: Any = None, source_files: tuple[A
 
 
 def _overlapping(grid: Grid, polygons: Any) -> Bools:
-    cover = lay_grid(GridOptions(region=polygons, cell=grid.cell, shape=grid.shape, crs=grid.crs))
-    cells = np.isin(np.arange(len(grid)), grid.find(cover.i, cover.j))
+    cells = overlapped(grid, read_polygons(polygons, option="sensitive").outlines)
     if not cells.any():
         raise InputError("No sensitive area lies in the region. Check --sensitive and its CRS.")
     if cells.all():

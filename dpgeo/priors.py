@@ -68,7 +68,7 @@ def _spread(shapes: Any, amounts: Floats | None, grid: Grid) -> Floats:
     """Share each feature's amount among the cells by area or length. Without amounts, its size is its amount."""
 
     def size(geometries: Any, dimension: Any) -> Floats:
-        return np.choose(dimension, [1.0, shapely.length(geometries), shapely.area(geometries)])
+        return np.asarray(np.choose(dimension, [1.0, shapely.length(geometries), shapely.area(geometries)]))
 
     cells = grid.lattice.polygons(grid.i, grid.j)
     feature, cell = shapely.STRtree(cells).query(shapes, "intersects")

@@ -2,7 +2,7 @@
 
 The top rungs are nearly always empty, and a little noise there would stand for millions of points. So the log of the
 count is taken to follow a smooth curve that tends to bend down, and whole curves are drawn from the posterior. The
-curve is a Markov chain whose state is a level and a slope. Level 0 is nobody: before the curve begins, or after it ends.
+curve is a Markov chain whose state is a level and a slope. Level 0 is nobody, before or after the curve.
 """
 
 import numpy as np
@@ -68,7 +68,7 @@ class _Chain:
 
         def states(weights: Floats) -> Ints:
             sums = weights.cumsum()
-            return np.searchsorted(sums, rng.random(_DRAWS) * sums[-1])
+            return sums.searchsorted(np.asarray(rng.random(_DRAWS) * sums[-1]))
 
         drawn = [states(beliefs[-1])]
         for rung in range(len(beliefs) - 1, 0, -1):

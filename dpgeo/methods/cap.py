@@ -10,7 +10,7 @@ from dpgeo.options.privacy import MOST_POINTS
 def rescaled_error(capping: Capping, noise: float) -> float:
     """The predicted relative error of an adaptive map, when noise has this deviation per point of cap.
 
-    The constants are fitted to area counts on check-in and taxi data. The least error is broad, so they need not be exact.
+    The constants are fitted to area counts on check-in and taxi data. The optimum is broad, so rough ones serve.
     """
     drowning = 7.5 * (noise * capping.cap / max(capping.kept or 0, 1e-9)) ** 0.42
     return float(np.linalg.norm([drowning, 0.5 * capping.shift, 0.3 * capping.doubt]))

@@ -67,7 +67,7 @@ def _descend(grid: Grid, count: Floats, least: float, blocks: Ints | None) -> tu
         split &= height > 0
         levels.append(_Level(np.flatnonzero(present) // 4, split, height))
         leaf[cells] = leaves + (~split).cumsum()[node] - 1
-        leaves += np.count_nonzero(~split)
+        leaves += int(np.count_nonzero(~split))
         cells, parent = cells[split[node]], (split.cumsum() - 1)[node[split[node]]]
         if not len(cells):
             break
@@ -86,7 +86,8 @@ def _divide_leaves(levels: list[_Level], measured: Floats, noise: float, totals:
         if level.split.any():
             here[level.split] = sum_by(levels[depth + 1].parent, sums[0])
         sums.insert(0, here)
-    around, found = np.full((1, measured.shape[1]), 1 / measured.shape[1]), []
+    around: Floats = np.full((1, measured.shape[1]), 1 / measured.shape[1])
+    found = []
     for level, here in zip(levels, sums, strict=True):
         division = divide(here[:, :-2], here[:, -2], here[:, -1], around[level.parent])
         around = division.share[level.split]

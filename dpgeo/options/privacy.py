@@ -78,7 +78,7 @@ class PersonOptions(Options):
 class LedgerOptions(Options):
     ledger: Any = option(
         "Ledger",
-        "Where spending is recorded: a file or a postgresql:// URL. Default: the source's database, or your data folder.",
+        "Where spending is recorded: a file or a postgresql:// URL. Default: the source's database, or a file.",
         kind="ledger",
         default="auto",
         parse=ledger_value,

@@ -7,7 +7,6 @@ that uses delta adds its (epsilon, delta) to them, so all of it together is (eps
 from decimal import Decimal
 from fractions import Fraction
 
-from dpgeo.arrays import Ints
 from dpgeo.private.laws import Gaussian, Laplace, Law, rho_for
 from dpgeo.private.meter import ExactMeter, Overspent
 from dpgeo.private.tally import Sums
@@ -25,15 +24,18 @@ class Account:
         self.epsilon -= epsilon
         return epsilon
 
+    def concentrate(self, epsilon: Fraction) -> Fraction:
+        """Set `epsilon` and all of delta aside for one zCDP mechanism, and return the rho that they buy."""
+        if not self.delta:
+            raise Overspent("Gaussian noise needs a delta.")
+        epsilon, delta, self.delta = self.take(epsilon), self.delta, Fraction(0)
+        return rho_for(epsilon, delta)
+
     def _laplace(self, epsilon: Fraction, bound: int) -> Law:
         return Laplace(epsilon, bound)
 
     def meter(self, sums: Sums, epsilon: Fraction) -> ExactMeter:
         """A meter for `sums` that costs `epsilon`. Sums that are bounded in L2 also use up delta."""
-        blocks: Ints | None = sums.blocks
-        if blocks is None:
+        if sums.blocks is None:
             return ExactMeter(sums.values, sums.unit, self._laplace(self.take(epsilon), sums.bound))
-        delta, self.delta = self.delta, Fraction(0)
-        if not delta:
-            raise Overspent("Gaussian noise needs a delta.")
-        return ExactMeter(sums.values, sums.unit, Gaussian(rho_for(self.take(epsilon), delta), sums.bound), blocks)
+        return ExactMeter(sums.values, sums.unit, Gaussian(self.concentrate(epsilon), sums.bound), sums.blocks)

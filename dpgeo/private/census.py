@@ -20,7 +20,7 @@ class Census:
     outside: Counter[str] = field(default_factory=Counter)
     """Sound rows by the public limit that they lie outside."""
     swapped: int = 0
-    """Rows outside the region that would be inside with x and y exchanged."""
+    """About how many rows outside the region would be inside with x and y exchanged."""
 
     def sift(self, unusable: dict[str, Bools], outside: dict[str, Bools]) -> Bools:
         """Count a batch's rows, each under the first reason that applies, and return which to keep."""

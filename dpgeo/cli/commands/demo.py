@@ -52,7 +52,10 @@ def _demo(options: DemoOptions) -> Outcome:
     release = publish(trips, person="rider", region=demo.region(), cell=100, epsilon=1, ledger=False, **where)
     outcome = written(release, options, release.summary())
     opening = f"Invented {len(trips):,} trips by {trips['rider'].nunique():,} riders, and published where they start."
-    closing = "Now with your own points:\n  dpgeo publish trips.csv --person rider --region city.gpkg --cell 100 --epsilon 1 --to trips.gpkg"
+    closing = (
+        "Now with your own points:\n"
+        "  dpgeo publish trips.csv --person rider --region city.gpkg --cell 100 --epsilon 1 --to trips.gpkg"
+    )
     return replace(outcome, text=f"{opening}\n{outcome.text}\n\n{closing}")
 
 
