@@ -103,29 +103,44 @@ class GeoPackage(Destination):
 
 
 def load(path: Path, name: str | None) -> Product:
+    while True:
+        row = _row(path, name)
+        metadata, layouts = json.loads(row[1]), json.loads(row[2])
+        try:
+            product = Product(metadata, {each["key"]: _read_layer(path, row[0], each) for each in layouts})
+        except InputError:
+            if _row(path, name) == row:
+                raise
+        else:
+            if _row(path, name) == row:  # Otherwise a writer replaced it between two layers.
+                return product
+
+
+def _row(path: Path, name: str | None) -> tuple[str, str, str, int]:
+    """A release's name, metadata, layers and row number, which is never used twice.
+
+    The connection is closed before GDAL opens the file: two copies of SQLite in one process undo each other's locks.
+    """
+    with _opened(path, WRITE_WAIT_S) as db:
+        db.execute("BEGIN")
+        releases = _releases(db)
+        chosen = names.choose(name, releases, str(path))
+        record.check_version(releases[chosen], str(path))
+        return tuple(db.execute("SELECT name, metadata, layers, id FROM releases WHERE name = ?", (chosen,)).fetchone())
+
+
+def _read_layer(path: Path, name: str, layout: dict[str, Any]) -> Any:
     import pyogrio
 
     from dpgeo.sinks import tables
 
-    source = f'GPKG:"{path.absolute().as_posix()}"' if disk.misread_by_pyogrio(path.absolute()) else path.absolute()
-    with _opened(path, WRITE_WAIT_S) as db:
-        while True:
-            version = db.execute("PRAGMA data_version").fetchall()
-            releases = _releases(db)
-            chosen = names.choose(name, releases, str(path))
-            record.check_version(releases[chosen], str(path))
-            [(metadata, layouts)] = db.execute("SELECT metadata, layers FROM releases WHERE name = ?", (chosen,))
-            layers = {}
-            for layout in json.loads(layouts):
-                layer = names.table_name(chosen, layout["key"])
-                try:
-                    info, table = pyogrio.read_arrow(source, layer=layer)
-                    layers[layout["key"]] = tables.from_wkb(table, layout, info["geometry_name"])
-                except (RuntimeError, KeyError, ValueError) as error:
-                    raise InputError(f"The layer {layer!r} of {path} was removed or changed: {error}") from None
-            # GDAL reads on connections of its own, so start again if a writer committed meanwhile.
-            if version == db.execute("PRAGMA data_version").fetchall():
-                return Product(json.loads(metadata), layers)
+    layer, whole = names.table_name(name, layout["key"]), path.absolute()
+    source = f'GPKG:"{whole.as_posix()}"' if disk.misread_by_pyogrio(whole) else whole
+    try:
+        info, table = pyogrio.read_arrow(source, layer=layer)
+        return tables.from_wkb(table, layout, info["geometry_name"])
+    except (RuntimeError, KeyError, ValueError, OSError) as error:
+        raise InputError(f"The layer {layer!r} of {path} was removed or changed: {error}") from None
 
 
 def _has_register(db: sqlite3.Connection) -> bool:

@@ -83,8 +83,8 @@ def _write_geojson(path: Path, name: str, table: "Table", header: Header) -> Non
     with disk.for_pyogrio(path) as target:
         pyogrio.write_arrow(table.with_wkb("geom"), target, name, "GeoJSON", layer_options=options, **table.for_gdal())
     with path.open("rb") as file:  # GDAL says nothing when its last buffer does not fit on the disk.
-        file.seek(-len(_GEOJSON_END), os.SEEK_END)
-        if file.read() != _GEOJSON_END:
+        file.seek(-2 * len(_GEOJSON_END), os.SEEK_END)
+        if not file.read().replace(b"\r", b"").endswith(_GEOJSON_END):
             raise OSError("the end of the file was lost, so the disk may be full")
 
 

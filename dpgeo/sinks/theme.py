@@ -88,7 +88,8 @@ def views(key: str, frame: pd.DataFrame, metadata: Mapping[str, Any]) -> list[Cl
         found.append(Classes("Uncertainty", title, None, (0.0, *_DOUBT), labels, _spread(COOL[:0:-1], len(labels))))
     if "mean" in frame and np.isfinite(means := numbers(frame["mean"])).any():
         starts = breaks(means, None, len(COOL))
-        found.append(Classes("Mean", "Mean value", "mean", starts, _ranges(starts), _spread(COOL, len(starts))))
+        title = f"Mean {metadata.get('value') or 'value'}"
+        found.append(Classes("Mean", title, "mean", starts, _ranges(starts), _spread(COOL, len(starts))))
     return found
 
 

@@ -185,3 +185,17 @@ def test_writers_at_once_all_arrive_and_one_name_goes_to_one_of_them(tmp_path):
         assert_same(load(tmp_path / file), grid(6 + outcomes[file].index("written"), name="same"))
     found = load(tmp_path / "over.parquet")
     assert_same(found, grid(round(len(found.layers["cells"]) ** 0.5), name="over"))
+
+
+def test_a_reader_never_gets_layers_of_two_releases(tmp_path, monkeypatch):
+    grid().write(tmp_path / "out.gpkg")
+    read = pyogrio.read_arrow
+
+    def replaced_meanwhile(*arguments, **keywords):
+        monkeypatch.undo()
+        first = read(*arguments, **keywords)
+        grid(peak=9).write(tmp_path / "out.gpkg", overwrite=True)
+        return first
+
+    monkeypatch.setattr(pyogrio, "read_arrow", replaced_meanwhile)
+    assert_same(load(tmp_path / "out.gpkg"), grid(peak=9, name="out"))

@@ -25,7 +25,7 @@ function drawStreets(pen, view, { there, back, middle, reach, size }, whenLoaded
       pen.save();
       pen.filter = "grayscale(1)";
       pen.transform(x1 - x0, y1 - y0, x2 - x0, y2 - y0, x0, y0);
-      pen.drawImage(tiles.get(src), 0, 0, 1.003, 1.003);
+      pen.drawImage(tiles.get(src), 0, 0, 1.006, 1.006);
       pen.restore();
     }
   }
