@@ -1,6 +1,7 @@
 """Installing the scripts in sql/: the table of releases, and the functions for readers."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import psycopg
@@ -9,6 +10,7 @@ from psycopg import sql
 from dpgeo.database.catalogue import scalar
 from dpgeo.database.connections import Connection
 from dpgeo.errors import InputError
+from dpgeo.progress import log
 
 WRITERS_LOCK = int.from_bytes(b"dpgeo-w")
 """The advisory lock that a database's writers take in turn."""
@@ -44,17 +46,16 @@ def installed_version(connection: Connection, schema: str) -> int:
 
 def install(connection: Connection, schema: str, *, again: bool = False) -> None:
     """Take the writers' lock, and run the scripts if the schema lacks this version of them."""
-    connection.execute("SELECT pg_advisory_xact_lock(%s)", [WRITERS_LOCK])
+    if not scalar(connection, "SELECT pg_try_advisory_xact_lock(%s)", WRITERS_LOCK):
+        log.warning("Waiting for another run of dpgeo to finish with this database.")
+        connection.execute("SELECT pg_advisory_xact_lock(%s)", [WRITERS_LOCK])
     found = installed_version(connection, check_schema(schema))
     if found > version():
         raise InputError(f"The schema {schema} was set up by a newer dpgeo. Upgrade dpgeo, or give another --schema.")
     if found == version() and not again:
         return
-    try:
-        with connection.transaction():
-            connection.execute("CREATE EXTENSION IF NOT EXISTS postgis")
-    except psycopg.errors.InsufficientPrivilege:
-        pass  # The script says whom to ask.
+    with suppress(psycopg.errors.InsufficientPrivilege), connection.transaction():  # The script says whom to ask.
+        connection.execute("CREATE EXTENSION IF NOT EXISTS postgis")
     path = scalar(connection, "SHOW search_path")
     connection.execute("SELECT set_config('dpgeo.schema', %s, true)", [schema])
     connection.execute(script())

@@ -29,20 +29,21 @@ class PostgisDestination(Destination):
         if options.name is None:
             raise InputError("--name is required for a database: the tables' names start with it.")
         super().__init__(options, names.check_name(options.name), label(self.engine))
+        self.roles = ["public" if role.lower() == "public" else role for role in options.readers or ()]
         self.releases = sql.Identifier(self.schema, "releases")
 
     def check_target(self, source_files: tuple[Path, ...], source_engine: Any) -> None:
         """Rehearse the write and roll it back, so that the server itself judges every right that it needs."""
         with self._writing(InputError) as connection:
             old = self._claim(connection, list(catalogue.LAYERS))
-            if self.options.readers and not self.options.same_database:
+            if self.roles and not self.options.same_database:
                 readers.refuse_beside_source(connection, source_engine, self.label)
             for key in old:
                 # Only its owner may comment on a table, or change it.
                 connection.execute(sql.SQL("COMMENT ON TABLE {} IS NULL").format(self._table(key)))
             probe = self._table("dpgeo_check")
             connection.execute(sql.SQL("CREATE TABLE {} (geom geometry)").format(probe))
-            readers.grant(connection, self.schema, [probe], self.options.readers or ())
+            readers.grant(connection, self.schema, [probe], self.roles)
             self._register(connection, {"name": self.name, "kind": "", "date": "epoch", "format_version": 0}, {})
             raise psycopg.Rollback
 
@@ -67,9 +68,9 @@ class PostgisDestination(Destination):
             self._register(connection, product.metadata, {key: layers.layout(each) for key, each in flat.items()})
             # Whoever read the old release also reads the layers that are new in this one.
             readers.grant_tables(connection, [self._table(key) for key in flat if key not in old], kept_readers)
-            readers.grant(connection, self.schema, [self._table(key) for key in flat], self.options.readers or ())
+            readers.grant(connection, self.schema, [self._table(key) for key in flat], self.roles)
             columns = {key: table.free_name("geom") for key, table in flat.items() if table.shapes is not None}
-            styling.write(connection, self.schema, product, columns, old, self.options.readers or ())
+            styling.write(connection, self.schema, product, columns, old, self.roles)
 
     @contextmanager
     def _writing(self, kind: type[InputError] | None = None) -> Iterator[Connection]:

@@ -52,7 +52,7 @@ def grant_tables(connection: Connection, tables: Sequence[sql.Identifier], roles
 def grant(connection: Connection, schema: str, tables: Sequence[sql.Identifier], roles: Sequence[str]) -> None:
     """Let these roles read the tables and call the functions on them."""
     home, releases = sql.Identifier(schema), sql.Identifier(schema, "releases")
-    for role in ("public" if each.lower() == "public" else each for each in roles):
+    for role in roles:
         # Compared as text, since the server would cut a long name short and might find another role.
         if role != "public" and not scalar(connection, "SELECT 1 FROM pg_roles WHERE rolname::text = %s", role):
             raise InputError(f"The database has no role named {role!r}.\nCreate it, or correct --readers.")

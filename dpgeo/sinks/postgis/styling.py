@@ -60,8 +60,8 @@ def write(
                 for style in styles.for_layer(key, product):
                     row = [*table, column, style.name, style.qml, style.default, *table, style.description, date]
                     connection.execute(_INSERT, row)
-            _share(connection, ["public" if role.lower() == "public" else role for role in roles])
-    except (psycopg.errors.InsufficientPrivilege, psycopg.errors.InvalidSchemaName) as error:
+            _share(connection, roles)
+    except (psycopg.ProgrammingError, psycopg.DataError, psycopg.IntegrityError, psycopg.NotSupportedError) as error:
         log.warning("The layers have no QGIS styles, which go in public.layer_styles: %s.", error.diag.message_primary)
 
 

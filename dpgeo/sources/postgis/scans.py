@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from operator import itemgetter
 from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
@@ -18,7 +19,7 @@ from sqlalchemy.exc import SQLAlchemyError
 from dpgeo.database import transaction
 from dpgeo.database.catalogue import Relation, scalar, use_postgis
 from dpgeo.database.connections import Connection
-from dpgeo.sources.postgis.fields import Field, Part
+from dpgeo.sources.postgis.fields import Field
 
 if TYPE_CHECKING:
     from sqlalchemy import Engine
@@ -28,7 +29,6 @@ BATCH_PAGES = 1024
 BATCH_ROWS = 1 << 16
 Scan = Generator[list[pa.Array], None, None]
 
-_ARRAY_HEADER = 20
 _cursors = itertools.count()
 
 
@@ -51,41 +51,32 @@ def measure(connection: Connection, relation: Relation) -> tuple[list[int], int 
 
 
 def selecting(relation: Relation, fields: Sequence[Field]) -> sql.Composed:
-    """A query for the fields' parts, as p0, p1 and so on."""
-    values = (sql.SQL(f"{{}} AS p{n}").format(part.expression) for n, part in enumerate(_parts(fields)))
+    """A query for all fields of fixed width joined as `words`, then each of the others as p0, p1 and so on."""
+    words = [field.expression for field in fields if field.words] or [sql.SQL("''::bytea")]
+    values = [sql.SQL(" || ").join(words) + sql.SQL(" AS words")]
+    values += [field.expression + sql.SQL(f" AS p{n}") for n, field in enumerate(fields) if not field.words]
     return sql.SQL("SELECT {} FROM {}").format(sql.SQL(", ").join(values), relation.clause)
 
 
 def by_cursor(connection: Connection, relation: Relation, fields: Sequence[Field]) -> Scan:
-    parts = _parts(fields)
-    sent = sql.SQL(", ").join(sql.SQL(f"{part.send or ''}(p{n})") for n, part in enumerate(parts))
     connection.execute("SET LOCAL cursor_tuple_fraction = 1; SET LOCAL client_encoding = 'UTF8'")
     with connection.cursor(f"dpgeo_{next(_cursors)}", binary=True, scrollable=False) as cursor:
-        cursor.execute(sql.SQL("SELECT {} FROM ({}) parts").format(sent, selecting(relation, fields)))
+        cursor.execute(selecting(relation, fields))
         while rows := cursor.fetchmany(BATCH_ROWS):
-            arrays = []
-            for n, part in enumerate(parts):
-                values = [row[n] for row in rows]
-                if part.send:
-                    arrays.append(pa.array(np.frombuffer(b"".join(values), ">i8").astype(np.int64)))
-                else:
-                    arrays.append(pa.array(values, pa.binary()))
-            yield _assembled(fields, arrays)
+            words, *others = (list(map(itemgetter(n), rows)) for n in range(len(rows[0])))
+            yield _columns(fields, b"".join(words), [pa.array(each, pa.binary()) for each in others])
 
 
 def by_pages(
     engine: "Engine", leader: Connection, relation: Relation, fields: Sequence[Field], pages: Sequence[int]
 ) -> Scan:
-    """Each range of pages comes as one row of arrays, which costs far less than a message for every row."""
-    parts, ranges = _parts(fields), list(_ranges(pages))
-    packed = ", ".join(
-        f"array_send(array_agg(p{n}))"
-        if part.send
-        else f"array_send(array_agg(coalesce(octet_length(p{n}), -1))), string_agg(p{n}, '')"
-        for n, part in enumerate(parts)
+    """Each range of pages comes as one long row, which costs far less than a message for every row."""
+    ranges, varying = list(_ranges(pages)), [f"p{n}" for n, field in enumerate(fields) if not field.words]
+    packed = "string_agg(words, '')" + "".join(
+        f", string_agg(int4send(coalesce(octet_length({name}), -1)), ''), string_agg({name}, '')" for name in varying
     )
-    # Bytes are used twice, and OFFSET keeps the server from making them twice.
-    fence = "" if all(part.send for part in parts) else "OFFSET 0"
+    # Those are used twice, and OFFSET keeps the server from making them twice.
+    fence = "OFFSET 0" if varying else ""
     idle: SimpleQueue[Connection] = SimpleQueue()
 
     def fetch(first: int, last: int) -> list[pa.Array]:
@@ -93,10 +84,12 @@ def by_pages(
         statement = sql.SQL(f"SELECT {packed} FROM ({{}} WHERE {within} {fence}) parts")
         connection = idle.get()
         try:
-            [row] = connection.execute(statement.format(selecting(relation, fields)), binary=True).fetchall()
+            [(words, *others)] = connection.execute(
+                statement.format(selecting(relation, fields)), binary=True
+            ).fetchall()
         finally:
             idle.put(connection)
-        return [] if row[0] is None else _assembled(fields, _unpacked(parts, iter(row)))
+        return [] if words is None else _columns(fields, words, list(map(_split, others[::2], others[1::2])))
 
     with ExitStack() as stack:
         _prepare(leader)
@@ -146,24 +139,18 @@ def _ranges(pages: Sequence[int]) -> Iterator[tuple[int, int]]:
         first = last
 
 
-def _parts(fields: Sequence[Field]) -> list[Part]:
-    return [part for field in fields for part in field.parts]
+def _split(lengths: bytes, joined: bytes | None) -> pa.Array:
+    sizes = np.frombuffer(lengths, ">i4")
+    offsets = np.concatenate([[0], np.maximum(sizes, 0).cumsum()]).astype(np.int32)
+    buffers = np.packbits(sizes >= 0, bitorder="little"), offsets, joined or b""
+    return pa.Array.from_buffers(pa.binary(), len(sizes), list(map(pa.py_buffer, buffers)))
 
 
-def _unpacked(parts: Sequence[Part], values: Iterator[bytes]) -> list[pa.Array]:
-    arrays = []
-    for part in parts:
-        elements = [("length", ">i4"), ("value", ">i8" if part.send else ">i4")]
-        numbers = np.frombuffer(next(values), elements, offset=_ARRAY_HEADER)["value"].astype(np.int64)
-        if part.send:
-            arrays.append(pa.array(numbers))
-        else:
-            offsets = np.concatenate([[0], np.maximum(numbers, 0).cumsum()]).astype(np.int32)
-            buffers = (np.packbits(numbers >= 0, bitorder="little"), offsets, next(values) or b"")
-            arrays.append(pa.Array.from_buffers(pa.binary(), len(numbers), list(map(pa.py_buffer, buffers))))
-    return arrays
-
-
-def _assembled(fields: Sequence[Field], arrays: Sequence[pa.Array]) -> list[pa.Array]:
-    each = iter(arrays)
-    return [field.assemble([next(each) for _ in field.parts]) for field in fields]
+def _columns(fields: Sequence[Field], words: bytes, others: Sequence[pa.Array]) -> list[pa.Array]:
+    width = sum(field.words for field in fields)
+    fixed = (np.frombuffer(words, ">i8")[n::width].astype(np.int64) for n in range(width))
+    varying = iter(others)
+    return [
+        field.from_words([next(fixed) for _ in range(field.words)]) if field.words else next(varying).view(field.type)
+        for field in fields
+    ]
