@@ -1,5 +1,8 @@
 import datetime
 import json
+import os
+import subprocess
+from pathlib import Path
 
 import geopandas as gpd
 import numpy as np
@@ -17,7 +20,8 @@ from dpgeo.sinks.postgis import binary
 from tests.postgis.server import as_role, run
 from tests.sinks.products import CRS, assert_same, grid, metadata
 
-STATE = "SELECT (SELECT epsilon FROM dpgeo.releases), (SELECT count(*) FROM dpgeo.a_cells), (SELECT count FROM dpgeo.hotspots('a', 1))"
+STATE = """SELECT (SELECT epsilon FROM dpgeo.releases), (SELECT count(*) FROM dpgeo.a_cells),
+    (SELECT count FROM dpgeo.hotspots('a', 1))"""
 
 
 def check(to, **options):
@@ -38,7 +42,8 @@ def test_tables_are_typed_keyed_indexed_described_and_styled(database):
     )
     assert "epsilon 0.5" in table
     assert "noise" in column
-    styled = "SELECT f_table_name FROM layer_styles WHERE useasdefault AND f_table_catalog = current_database() AND type IS NULL"
+    styled = "SELECT f_table_name FROM layer_styles WHERE useasdefault"
+    styled += " AND f_table_catalog = current_database() AND type IS NULL"
     assert sorted(run(database, styled)) == [("a_cells",), ("a_clusters",), ("a_hulls",)]
     [(row,)] = run(database, "SELECT to_json(r) FROM dpgeo.releases r")
     assert list(row) == [*record.COLUMNS, "metadata", "layers"]
@@ -177,10 +182,9 @@ def test_a_snapshot_from_before_a_change_of_columns_gets_an_error_and_not_a_zero
 
 
 def test_a_crs_that_the_database_lacks_still_gives_working_tables(database, caplog):
-    crs = "+proj=utm +zone=10 +ellps=GRS80 +towgs84=0,0,0 +x_0=500000 +units=m +type=crs".replace(
-        "utm +zone=10", "tmerc +lon_0=-123"
-    )
-    total = "SELECT count, length(dpgeo.tile('a', 8, 40, 98)) > 0 FROM dpgeo.count_in('a', ST_MakeEnvelope(-123, 37, -122, 38, 4326))"
+    crs = "+proj=tmerc +lon_0=-123 +ellps=GRS80 +towgs84=0,0,0 +x_0=500000 +units=m +type=crs"
+    total = "SELECT count, length(dpgeo.tile('a', 8, 40, 98)) > 0"
+    total += " FROM dpgeo.count_in('a', ST_MakeEnvelope(-123, 37, -122, 38, 4326))"
     product = grid(crs=crs).write(database, name="a")
     expected = [(pytest.approx(product.layers["cells"]["count"].sum()), True)]
     assert "SRID 0" in caplog.text
@@ -215,3 +219,18 @@ def test_newer_formats_and_edited_tables_are_not_read_or_replaced(database):
     run(database, f"CREATE OR REPLACE FUNCTION dpgeo.dpgeo_version() RETURNS integer RETURN {scripts.version() + 1}")
     with pytest.raises(InputError, match="newer dpgeo"):
         check(database, name="b")
+
+
+def test_qgis_opens_the_tables_styled_for_a_reader(database, postgis_server, tmp_path):
+    reader = postgis_server.create_role()
+    grid().write(database, name="Bike trips", readers=[reader])
+    gis = Path(os.environ.get("DPGEO_TEST_GIS", Path.home() / ".cache/dpgeo-test/gis"))
+    environment = {"HOME": str(tmp_path), "QT_QPA_PLATFORM": "offscreen", "QGIS_PREFIX_PATH": str(gis)}
+    environment |= {"PYTHONPATH": str(gis / "share/qgis/python"), "PROJ_DATA": str(gis / "share/proj")}
+    script, connection = Path(__file__).with_name("in_qgis.py"), psycopg.conninfo.make_conninfo(database, user=reader)
+    command = [gis / "bin/python3", script, connection, "Bike trips_cells", "Bike trips_clusters"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    cells, clusters = json.loads(done.stdout)
+    assert (cells[:3], clusters[:2]) == (["EPSG:32610", 36, "graduatedSymbol"], ["EPSG:32610", 2])
+    assert "epsilon 0.5" in cells[3]

@@ -97,6 +97,13 @@ def test_count_in_reads_rows_in_proportion_to_the_polygon(url):
     assert rows_read(f"ST_Buffer(ST_MakeLine({point(0, 0)}, {point(15000, 15000)}), 10)") < 150**2 / 2
 
 
+def test_a_cell_in_a_sliced_release_is_found_by_the_index(url):
+    with psycopg.connect(url) as connection:
+        connection.execute(f"SET enable_seqscan = off; SELECT dpgeo.cell_at('sliced', {point(50, 50)})")
+        statistics = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_xact_user_tables WHERE relname = 'sliced_cells'"
+        assert connection.execute(statistics).fetchall() == [(5,)]  # Its four slices, and the table's first row.
+
+
 def test_cell_at_gives_one_cell_even_on_a_corner(ask):
     for place in (point(300, 300), f"ST_Transform({point(350, 350)}, 4326)"):
         [cell] = ask(f"cell_at('a', {place})")

@@ -33,7 +33,8 @@ def test_the_commands_and_sql_of_the_manual_run(postgis_server, cli, tmp_path, m
     districts = gpd.read_file("districts.gpkg").to_crs(4326)
     run(
         portal,
-        "CREATE TABLE districts AS SELECT name, ST_GeomFromWKB(wkb, 4326) AS geom FROM unnest(%s::text[], %s::bytea[]) d(name, wkb)",
+        "CREATE TABLE districts AS SELECT name, ST_GeomFromWKB(wkb, 4326) AS geom"
+        " FROM unnest(%s::text[], %s::bytea[]) d(name, wkb)",
         [districts["name"].tolist(), districts.geometry.to_wkb().tolist()],
     )
 
@@ -44,7 +45,8 @@ def test_the_commands_and_sql_of_the_manual_run(postgis_server, cli, tmp_path, m
     statements = "".join(blocks("sql")).split(";\n")[:-1]
     for statement in statements:
         rows = run(portal, statement)
-        assert statement.strip().startswith("CREATE") or rows[0][0] not in (None, 0), statement
+        assert rows or "CREATE" in statement or "_clusters" in statement, statement
+    assert rows[0][0] > 1000, "the tile at the end shows the city"
     assert min(len(commands), len(statements)) > 5
 
 

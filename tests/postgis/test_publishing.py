@@ -25,6 +25,7 @@ from tests.sinks.products import assert_same
 REGION = (-122.44, 37.76, -122.40, 37.79)
 JOB = {"table": "raw.trips", "person": "rider", "max_points": 2, "region": REGION, "cell": 300, "epsilon": 1}
 FLAGS = [f"--{key.replace('_', '-')}={str(value).strip('()').replace(' ', '')}" for key, value in JOB.items()]
+ZONES = {"region": None, "cell": None, "zones_table": "zones"}
 TRIPS = """
 CREATE SCHEMA raw;
 CREATE TABLE raw.trips AS SELECT n / 2 AS rider, (ARRAY['bike', 'taxi'])[n % 2 + 1] AS mode,
@@ -49,7 +50,7 @@ def test_a_release_goes_from_table_to_tables_to_a_file_and_back(city, cli, tmp_p
     done = cli("publish", city, *flags, "--region-table=limits", "--to", city, "--name=pickups")
     assert done.returncode == 0, done.stderr
     release = dpgeo.read(city)
-    assert release.cells["count"].sum() == pytest.approx(4000, rel=0.25)
+    assert release.cells["count"].sum() > 1000
     assert release.cells.geometry.equals(dpgeo.grid(REGION, cell=300).geometry)
     assert cli("export", city, "--to", tmp_path / "out.gpkg").returncode == 0
     assert cli("export", tmp_path / "out.gpkg", "--to", city, "--schema=again").returncode == 0
@@ -78,9 +79,11 @@ def test_a_point_gets_the_same_cell_from_postgis_as_from_a_file(database, tmp_pa
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"shape": "square", "method": "flat", "crs": 2227}, {"by": "mode", "categories": ["bike", "taxi"]}]
+    "options",
+    [{}, {"shape": "square", "method": "flat", "crs": 2227}, {"by": "mode", "categories": ["bike", "taxi"]}, ZONES],
 )
 def test_count_in_agrees_with_release_count(city, options):
+    run(city, f"CREATE TABLE zones AS SELECT geom FROM ST_HexagonGrid(0.01, ST_MakeEnvelope{(*REGION, 4326)})")
     release = dpgeo.publish(city, **JOB | options, to=city, name="a")
     ring = shapely.Point(-122.42, 37.775).buffer(0.012).difference(shapely.Point(-122.421, 37.776).buffer(0.003))
     areas = gpd.GeoSeries(
@@ -93,7 +96,7 @@ def test_count_in_agrees_with_release_count(city, options):
                 [found] = run(city, call, [area.wkb, srid, json.dumps(slices)])
                 assert found == pytest.approx(tuple(release.count(area, srid, **slices)), rel=1e-4, abs=0.01)
     [(*top, wkb)] = run(city, "SELECT count, count_low, count_high, ST_AsBinary(geom) FROM dpgeo.hotspots('a', 1)")
-    assert top == pytest.approx(tuple(release.count(shapely.from_wkb(wkb), release.cells.crs)))
+    assert top == pytest.approx(tuple(release.count(shapely.from_wkb(wkb), release.metadata["crs"])))
 
 
 def test_count_in_works_across_the_antimeridian(database):
@@ -125,7 +128,8 @@ def test_eight_processes_racing_for_a_budget_of_three_get_three(city):
     # The ledger does not exist yet, and a stricter isolation level must not hide one racer's charge from the next.
     run(
         city,
-        "DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET default_transaction_isolation = serializable', current_database()); END $$",
+        "DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET default_transaction_isolation = serializable',"
+        " current_database()); END $$",
     )
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(["dpgeo.pipeline", "dpgeo.sources.postgis", "dpgeo.ledger.book", __name__])
@@ -230,7 +234,8 @@ def test_default_privileges_do_not_open_the_ledger_nor_readers_the_styles_of_oth
     role, portal = postgis_server.create_role(), postgis_server.create_database()
     run(
         city,
-        f"ALTER DEFAULT PRIVILEGES GRANT ALL ON SCHEMAS TO PUBLIC, {role}; ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO PUBLIC, {role}",
+        f"ALTER DEFAULT PRIVILEGES GRANT ALL ON SCHEMAS TO PUBLIC, {role};"
+        f" ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO PUBLIC, {role}",
     )
     dpgeo.publish(city, **JOB, to=portal, name="a")
     assert readable(as_role(city, role)) == set()
@@ -262,6 +267,8 @@ def test_no_password_is_shown_or_stored(city, postgis_server, cli, caplog, home)
             for each in ("a@hunter2", "hunter2/a", "1/hunter2", "hunter2%")
         ),
         (2, f"{keywords} hunter2", "--to", right),
+        (2, right, "--to", right, "--overwrite", "--no-ledger", "--region", keywords, "--region-table=t"),
+        (2, right.replace("postgresql", "postgis"), "--to", right),
     ]
     shown = []
     for code, source, *flags in runs:

@@ -15,7 +15,8 @@ from dpgeo.sources.postgis import scans
 from tests.postgis.server import as_role, run
 
 TRIPS = """
-CREATE TABLE trips AS SELECT n AS rider, 'secret' AS note, ST_Point(n / 1e3, -n / 1e3, 4326)::geometry(Point, 4326) AS geom
+CREATE TABLE trips AS SELECT n AS rider, 'secret' AS note,
+    ST_Point(n / 1e3, -n / 1e3, 4326)::geometry(Point, 4326) AS geom
 FROM generate_series(1, 3000) n
 """
 
@@ -177,7 +178,8 @@ def test_columns_arrive_as_the_kind_that_is_wanted(database):
         database,
         """CREATE TABLE t (at timestamptz, local timestamp, day date, fare numeric, mode smallint, paid boolean,
             card numeric(20), weight real);
-        INSERT INTO t VALUES ('2026-01-02 03:04+01', '2026-01-02 03:04', '1999-12-31', 2.5, 3, true, 12345678901234567891, 0.5),
+        INSERT INTO t VALUES ('2026-01-02 03:04+01', '2026-01-02 03:04', '1999-12-31', 2.5, 3, true,
+                12345678901234567891, 0.5),
             ('infinity', NULL, '5000000-01-01', 1e400, NULL, NULL, NULL, NULL)""",
     )
     kinds = {"at": "time", "local": "time", "fare": "number", "mode": "text"}
@@ -253,7 +255,8 @@ def test_polygons_are_read_with_their_attributes_in_an_order_of_their_own(databa
     run(
         database,
         """CREATE TABLE "Zones" (name text, code integer, shape geography(Polygon));
-        INSERT INTO "Zones" VALUES ('b', NULL, ST_MakeEnvelope(1, 0, 2, 1, 4326)), ('a', 7, ST_MakeEnvelope(0, 0, 1, 1, 4326))""",
+        INSERT INTO "Zones" VALUES ('b', NULL, ST_MakeEnvelope(1, 0, 2, 1, 4326)),
+            ('a', 7, ST_MakeEnvelope(0, 0, 1, 1, 4326))""",
     )
     zones = read_polygons(database, "Zones")
     assert (zones.crs.to_epsg(), zones["name"].tolist(), str(zones["code"][0])) == (4326, ["a", "b"], "7")

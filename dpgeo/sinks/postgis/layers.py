@@ -18,7 +18,6 @@ from dpgeo.sinks import names
 from dpgeo.sinks.postgis import binary
 from dpgeo.sinks.tables import Table
 
-
 _SYSTEM_COLUMNS = ("tableoid", "xmin", "cmin", "xmax", "cmax", "ctid")
 
 
