@@ -22,6 +22,7 @@ from dpgeo.sources.tables import Columns, Selection, Table, not_utf8
 from dpgeo.threads import mapped
 
 DELIMITERS = ",;\t|"
+_MARKS = {"point": ".", "comma": ","}
 _HEAD_BYTES = 1 << 20
 _LINE = re.compile(rb"[^\r\n]*+(?:\r*\n|\r)")
 
@@ -109,11 +110,16 @@ class DelimitedTable(Table):
         self.schema = pa.schema([(name, pa.string()) for name in names])
         # Semicolons are what programs write where the comma is the decimal mark.
         self.decimal = "either" if self._layout.delimiter == ";" else None
-        self._numbers: set[str] = set()
+        self._ways: list[tuple[set[str], str]] = []
 
     def read(self, selection: Selection) -> Iterator[Columns]:
         names = selection.names or self.schema.names[:1]
-        self._numbers = selection.numbers if (self._options.decimal or self.decimal) in (None, "point") else set()
+        # Arrow may parse a column itself where it would agree with `as_number`: degrees have no thousands.
+        decimal = self._options.decimal or self.decimal or "point"
+        in_degrees = len(selection.location) == 2 and self._options.source_crs is None
+        degrees = selection.numbers.intersection(selection.location if in_degrees else ())
+        ways = [(selection.numbers if decimal == name else degrees, mark) for name, mark in _MARKS.items()]
+        self._ways = [*(way for way in ways if way[0]), (set(), ".")]
         if self._repeatable:
             with closing(self._opener()) as stream:
                 yield from self._parsed(_Text(stream, self._options.encoding), names)
@@ -128,21 +134,22 @@ class DelimitedTable(Table):
         return mapped(lambda block: self._parse(block, names), cut)
 
     def _parse(self, block: Block, names: list[str]) -> Columns:
-        """Three ways to the same values, from the quickest to the most forgiving."""
+        """Several ways to the same values, from the quickest to the most forgiving."""
         if not block.data.isascii():
             _decoded(block.data, block.line, self._layout.newline)
-        for numbers in (self._numbers, set()) if self._numbers else (set(),):
+        ways = self._ways
+        for index, way in enumerate(ways):
             try:
-                columns = self._by_arrow(block, names, numbers)
+                columns = self._by_arrow(block, names, *way)
             except pa.ArrowInvalid:
                 continue
             if self._has_empty_row(block, columns):
                 break
-            self._numbers = self._numbers & numbers  # Numbers that Arrow cannot read are likely to go on.
+            self._ways = ways[index:]  # What failed on this block would probably fail on the next.
             return columns
         return self._row_by_row(block, names)
 
-    def _by_arrow(self, block: Block, names: list[str], numbers: set[str]) -> Columns:
+    def _by_arrow(self, block: Block, names: list[str], numbers: set[str], mark: str) -> Columns:
         positions = {name: str(self.schema.names.index(name)) for name in names}
         table = arrow_csv.read_csv(
             # Arrow would drop a byte-order mark from whichever row begins a block.
@@ -155,6 +162,7 @@ class DelimitedTable(Table):
             arrow_csv.ParseOptions(delimiter=self._layout.delimiter, newlines_in_values=True),
             arrow_csv.ConvertOptions(
                 check_utf8=False,
+                decimal_point=mark,
                 include_columns=list(positions.values()),
                 column_types={at: pa.float64() if name in numbers else pa.string() for name, at in positions.items()},
             ),

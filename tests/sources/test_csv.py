@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 
 from dpgeo.errors import InputError
 from dpgeo.sources import blocks
+from dpgeo.sources.numbers import as_number
 from tests.sources.reading import CLEAN, ROWS, opened, read, refusal, rows_of, saved
 
 HEADER, BODY = CLEAN.split("\n", 1)
@@ -245,6 +246,20 @@ def test_whatever_is_written_is_read_back(rows, delimiter, quoting, block):
     written = io.StringIO()
     csv.writer(written, delimiter=delimiter, quoting=quoting).writerows([("lon", "lat", "note"), *rows])
     assert piped(written.getvalue(), block, None, {"note": "stored"}) == rows
+
+
+@given(
+    st.lists(st.sampled_from(["1.234", "1,234", "-2,5", " 2.5", "+7", "1e3", "1.234,5", "NA", "inf", ""]), max_size=4),
+    st.sampled_from(["point", "comma"]),
+    st.sampled_from(";\t"),
+)
+def test_the_quick_number_parser_agrees_with_the_plain_one(values, decimal, delimiter):
+    text = "lon;lat;fare\n" + "".join(f"{value};1;{value}\n" for value in values)
+    rows = piped(text.replace(";", delimiter), 8, None, {"fare": "number"}, decimal=decimal)
+    x, fare = (
+        as_number(pa.array(values, pa.string()), "", decimal, degrees=each).to_pylist() for each in (True, False)
+    )
+    assert rows == list(zip(x, [1] * len(x), fare, strict=True))
 
 
 field = st.sampled_from(

@@ -1,10 +1,12 @@
 import gzip
+from contextlib import closing
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
 from dpgeo.sources.files import dataset_name
+from tests.postgis.server import run
 from tests.sources.reading import CLEAN, ROWS, opened, points, read, refusal, rows_of, saved
 
 
@@ -52,6 +54,15 @@ def test_a_selection_is_charged_to_its_origin(tmp_path):
     assert "only then" in refusal(points(), part_of=path, part_of_table="trips")
     unreadable = saved(tmp_path / "trips.las", b"LASF\0")
     assert opened(points(), part_of=unreadable).dataset == str(unreadable)
+
+
+def test_a_selection_is_charged_to_its_table(database):
+    run(database, "CREATE TABLE trips (rider int, geom geometry(Point, 4326)); CREATE VIEW some_trips AS TABLE trips")
+    source = opened(points(), part_of=database, part_of_table="public.trips")
+    with closing(opened(database, table="trips")) as table:
+        assert table.dataset is not None
+        assert (source.dataset, source.engine.url) == (table.dataset, table.engine.url)
+    assert opened(points(), part_of=database, part_of_table="some_trips").dataset is None
 
 
 def test_ids_keep_one_type_across_files(tmp_path):
