@@ -1,5 +1,6 @@
 """A release in plain words. All of it comes from the release's own noisy numbers."""
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -45,9 +46,11 @@ def _typical(layer: pd.DataFrame, noun: str) -> str:
     count = np.maximum(layer["count"].to_numpy(), 0)
     order = np.argsort(count)
     row = layer.iloc[order[np.searchsorted(count[order].cumsum(), count.sum() / 2)]]
-    low, high = rounded(max(row["count_low"], 0)), rounded(row["count_high"])
+    width = max(row["count_high"] - row["count_low"], 0.1)
+    decimals = 1 - math.floor(math.log10(width))  # enough to tell the ends of the range apart
+    middle, low, high = (f"{round(max(row[name], 0), decimals):,.12g}" for name in ("count", "count_low", "count_high"))
     return (
-        f"A typical busy {noun} reads {rounded(row['count'])}, and is probably between {low} and {high}. "
+        f"A typical busy {noun} reads {middle}, and is probably between {low} and {high}. "
         "Each row has its own range in count_low and count_high (95%)."
     )
 
