@@ -1,10 +1,8 @@
--- A release's geometry in a tile's own coordinates, or null if none of it shows there.
-CREATE OR REPLACE FUNCTION dpgeo_drawn(geom geometry, crs text, envelope geometry) RETURNS geometry
+-- A geometry of Web Mercator in a tile's own coordinates, or null if none of it shows there. A cell on the 180th
+-- meridian would be drawn right across the world. Only tile calls this, and it runs on that search path.
+CREATE OR REPLACE FUNCTION dpgeo_drawn(geom geometry, envelope geometry) RETURNS geometry
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    -- It is called for every cell, and only by tile, whose search path it uses.
-    geom := CASE ST_SRID(geom) WHEN 0 THEN ST_Transform(geom, crs, 3857) ELSE ST_Transform(geom, 3857) END;
-    -- A cell on the 180th meridian would be drawn right across the world.
     RETURN CASE WHEN ST_XMax(geom) - ST_XMin(geom) < 39e6 THEN ST_AsMVTGeom(geom, envelope) END;
 END $$;
 
@@ -12,22 +10,26 @@ CREATE OR REPLACE FUNCTION tile(name text, z integer, x integer, y integer, slic
 LANGUAGE plpgsql STABLE SET search_path FROM CURRENT SET jit = off AS $$
 DECLARE
     opened record := dpgeo_open(name, slices);
-    crs text := (opened.release).crs;
     srid integer := ST_SRID(opened.sample);
     envelope geometry := ST_TileEnvelope(z, x, y);
     width double precision := ST_XMax(envelope) - ST_XMin(envelope);
     near geometry := ST_MakeEnvelope(-1e30, -1e30, 1e30, 1e30, srid);
-    across double precision := width / nullif(sqrt(ST_Area(
-        CASE srid WHEN 0 THEN ST_Transform(opened.sample, crs, 3857) ELSE ST_Transform(opened.sample, 3857) END)), 0);
+    across double precision;
     side double precision := 0;
     query text;
     main bytea;
     clusters bytea := '';
 BEGIN
+    IF srid = 0 THEN
+        RAISE feature_not_supported USING MESSAGE = format('tiles need an SRID, and spatial_ref_sys lacked the CRS of %L', name),
+            HINT = 'Export it again as a role that may add to spatial_ref_sys, or publish it with a --crs from EPSG.';
+    END IF;
+    -- From the height alone, which is right also for a cell on the 180th meridian.
+    SELECT width / nullif(ST_YMax(cell) - ST_YMin(cell), 0) INTO across FROM ST_Transform(opened.sample, 3857) cell;
     -- A tile of a quarter of the world or more does not fit in a local CRS.
     IF z >= 3 THEN
         BEGIN
-            near := ST_Envelope(dpgeo_project(ST_Segmentize(envelope, width / 16), srid, crs));
+            near := ST_Envelope(ST_Transform(ST_Segmentize(envelope, width / 16), srid));
             near := ST_Expand(near, (ST_XMax(near) - ST_XMin(near)) / 64);
         EXCEPTION WHEN internal_error THEN
             RETURN '';  -- The tile is so far from the release that its CRS does not reach there.
@@ -38,24 +40,24 @@ BEGIN
         side := sqrt(ST_Area(opened.sample)) * 2 ^ ceil(ln(across / 256) / ln(2));
         query := format($query$
             SELECT avg(count) AS count, count(*) AS cells,
-                dpgeo_drawn(ST_MakeEnvelope(u * $4, v * $4, (u + 1) * $4, (v + 1) * $4, %s), $2, $3) AS geom
-            FROM (SELECT count, floor((ST_XMin(geom) + ST_XMax(geom)) / 2 / $4) AS u,
-                    floor((ST_YMin(geom) + ST_YMax(geom)) / 2 / $4) AS v
+                dpgeo_drawn(ST_Transform(ST_MakeEnvelope(u * $3, v * $3, (u + 1) * $3, (v + 1) * $3, %s), 3857), $2) AS geom
+            FROM (SELECT count, floor((ST_XMin(geom) + ST_XMax(geom)) / 2 / $3) AS u,
+                    floor((ST_YMin(geom) + ST_YMax(geom)) / 2 / $3) AS v
                 FROM (%s) places WHERE geom && $1) centres
             GROUP BY u, v$query$, srid, opened.places);
     ELSE
         query := format('SELECT i, j, zone, count, count_low, count_high, resolution_m, cluster_id, sum, mean,'
-            ' dpgeo_drawn(geom, $2, $3) AS geom FROM (%s) places WHERE geom && $1', opened.places);
+            ' dpgeo_drawn(ST_Transform(geom, 3857), $2) AS geom FROM (%s) places WHERE geom && $1', opened.places);
     END IF;
     EXECUTE format('SELECT ST_AsMVT(drawn, %L) FROM (%s OFFSET 0) drawn WHERE geom IS NOT NULL', opened.layer, query)
-    INTO main USING near, crs, envelope, side;
+    INTO main USING near, envelope, side;
     IF (opened.release).layers @> '[{"key": "clusters"}]' THEN
         EXECUTE format($query$
             SELECT ST_AsMVT(drawn, 'clusters') FROM (
-                SELECT to_jsonb(c) - 'geom' - 'fid' AS attributes, dpgeo_drawn(geom, $2, $3) AS geom
+                SELECT to_jsonb(c) - 'geom' - 'fid' AS attributes, dpgeo_drawn(ST_Transform(geom, 3857), $2) AS geom
                 FROM %I.%I c WHERE %s AND geom && $1 OFFSET 0
             ) drawn WHERE geom IS NOT NULL$query$, current_schema(), name || '_clusters', opened.condition)
-        INTO clusters USING near, crs, envelope;
+        INTO clusters USING near, envelope;
     END IF;
     RETURN coalesce(main, '') || coalesce(clusters, '');
 END $$;

@@ -183,12 +183,13 @@ def test_a_snapshot_from_before_a_change_of_columns_gets_an_error_and_not_a_zero
 
 def test_a_crs_that_the_database_lacks_still_gives_working_tables(database, caplog):
     crs = "+proj=tmerc +lon_0=-123 +ellps=GRS80 +towgs84=0,0,0 +x_0=500000 +units=m +type=crs"
-    total = "SELECT count, length(dpgeo.tile('a', 8, 40, 98)) > 0"
-    total += " FROM dpgeo.count_in('a', ST_MakeEnvelope(-123, 37, -122, 38, 4326))"
+    total = "SELECT count FROM dpgeo.count_in('a', ST_MakeEnvelope(-123, 37, -122, 38, 4326))"
     product = grid(crs=crs).write(database, name="a")
-    expected = [(pytest.approx(product.layers["cells"]["count"].sum()), True)]
+    expected = [(pytest.approx(product.layers["cells"]["count"].sum()),)]
     assert "SRID 0" in caplog.text
     assert run(database, total) == expected
+    with pytest.raises(psycopg.Error, match="tiles need an SRID"):
+        run(database, "SELECT dpgeo.tile('a', 8, 40, 98)")
     product.write(as_role(database, "postgres"), name="a", overwrite=True)
     assert run(database, "SELECT DISTINCT srid FROM geometry_columns") == [(910001,)]
     assert run(database, total) == expected
