@@ -20,6 +20,7 @@ COMMANDS = [
         "Try settings on the real points, and write a report of their errors that is NOT PRIVATE.",
         EvaluateOptions,
         _evaluate,
-        "dpgeo evaluate trips.csv --person rider --region city.gpkg --cell 150,300 --epsilon 0.3,1 --report trials.html",
+        "dpgeo evaluate trips.csv --person rider --region city.gpkg --cell 150,300 --epsilon 0.3,1 \\\n"
+        "      --report trials.html",
     ),
 ]

@@ -1,0 +1,86 @@
+"""An evaluation as one HTML file, which loads nothing and runs nothing."""
+
+import base64
+import os
+from collections.abc import Iterable
+from html import escape
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+from dpgeo.errors import DeliveryError, InputError
+from dpgeo.sinks import disk
+from dpgeo.trials.charts import COLOURS, Axes, chart
+from dpgeo.trials.evaluation import MARK, WARNING, Evaluation, Trial
+from dpgeo.trials.pictures import ALARM
+
+_SIGN = b'<meta name="generator" content="dpgeo evaluate">'
+
+
+def check(path: Path, sources: Iterable[Path]) -> None:
+    """Only an earlier report is replaced: any other page, such as a release's web map, may be about to be published."""
+    disk.check_writable(path, sources)
+    if disk.has_content(path):
+        with path.open("rb") as file:
+            if _SIGN not in file.read(500):
+                raise InputError(f"{path} exists, and is not an earlier report. Give --report another name.")
+
+
+def write(evaluation: Evaluation, path: Path) -> None:
+    """The file is its owner's alone from its first byte."""
+    try:
+        with disk.staging(path) as folder:
+            staged = folder / "report"
+            with open(staged, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+                file.write(page(evaluation).encode(errors="replace"))
+            staged.replace(path.resolve())
+    except OSError as error:
+        raise DeliveryError(f"The report could not be written to {path}: {error.strerror}.") from None
+
+
+def _terms(pairs: Iterable[tuple[str, str]]) -> str:
+    return "".join(f"<dt>{escape(term)}</dt><dd>{escape(text)}</dd>" for term, text in pairs)
+
+
+def _legend(title: str, entries: Iterable[tuple[str, str]]) -> str:
+    keys = (f'<span><i style="background:{colour}"></i>{escape(text)}</span>' for colour, text in entries)
+    return f'<p class="legend">{escape(title)} {" ".join(keys)}</p>'
+
+
+def _charts(evaluation: Evaluation) -> str:
+    if len(evaluation.trials) < 2:
+        return ""
+    axes = Axes(evaluation.trials)
+    legend = _legend("A dot is the mean, and its bar spans the runs.", zip(COLOURS, axes.lines, strict=False))
+    return f'{legend}<div class="charts">{"".join(chart(each, axes) for each in evaluation.measures if each.main)}</div>'
+
+
+def _maps(trial: Trial) -> str:
+    if not (pictures := trial.pictures):
+        return ""
+    figures = (
+        f'<figure><figcaption>{caption}</figcaption><img alt="{caption}: {MARK}" '
+        f'src="data:image/png;base64,{base64.b64encode(png).decode()}"></figure>'
+        for caption, png in (("Truth", pictures.truth), ("One trial", pictures.trial))
+    )
+    title = f"Epsilon {trial.epsilon:g}" + (f", cells of {trial.size} m" if trial.cell else "")
+    legend = _legend(f"{pictures.title}:", pictures.legend)
+    return f'<section><h3>{title}</h3><div class="pair">{"".join(figures)}</div>{legend}</section>\n'
+
+
+def page(evaluation: Evaluation) -> str:
+    head, rows = evaluation.rows(evaluation.measures)
+    lines = [("th", head), *(("td", row) for row in rows)]
+    table = "".join(f"<tr>{''.join(f'<{tag}>{escape(text)}</{tag}>' for text in row)}</tr>" for tag, row in lines)
+    maps = "".join(map(_maps, evaluation.trials))
+    return Template(files("dpgeo.trials").joinpath("report.html").read_text(encoding="utf-8")).substitute(
+        mark=MARK,
+        warning=WARNING,
+        alarm=ALARM,
+        command=evaluation.command,
+        facts=_terms([*evaluation.facts.items(), ("Runs of each setting", str(evaluation.runs))]),
+        table=table,
+        charts=_charts(evaluation),
+        maps=maps and f"<h2>Truth beside trial</h2>{maps}",
+        meanings=_terms((each.title, each.meaning) for each in evaluation.measures),
+    )
