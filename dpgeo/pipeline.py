@@ -11,8 +11,10 @@ from dpgeo.layout import Layout, grid_of, lay_out
 from dpgeo.options.declare import takes
 from dpgeo.options.grid import GridOptions
 from dpgeo.options.publish import PublishOptions
+from dpgeo.private.census import Census
 from dpgeo.release import Release
 from dpgeo.survey import Survey, survey
+from dpgeo.tracks.following import followed
 
 if TYPE_CHECKING:
     import geopandas as gpd
@@ -23,7 +25,9 @@ def publish(options: PublishOptions) -> Release:
     """Count points under differential privacy, charge the ledger, and write the release if `to` is given."""
     with Job(options, wanted_by(options), options.delta) as job:
         layout = lay_out(options, job.source.engine, job.source.files)
-        tallies, census = gather(job.source, layout, options)
+        left_out = Census()
+        tallies, census = gather(followed(job.source, options, left_out), layout, options)
+        census.add(left_out)
         account = job.charge(census)
         found = survey(tallies, account, layout, options)
     return job.deliver(assemble(found, layout, options, job.metadata("zones" if options.zoned else "grid")))
@@ -33,7 +37,7 @@ def assemble(found: Survey, layout: Layout, options: PublishOptions, metadata: d
     """Noisy estimates and public geometry, as a release."""
     progress.report("Finding clusters")
     places = layout.places
-    metadata = metadata | found.facts | layout.slices.describe() | options.describe_values()
+    metadata = metadata | found.facts | layout.slices.describe() | options.describe_values() | options.describe_tracks()
     metadata |= {"method": options.method, "interval_level": 0.95, "total": float(found.estimate.count.sum())}
     metadata |= places.describe() if isinstance(places, Grid) else {"crs": places.crs.to_string()}
     counts = main_layer(places.frame(), layout.slices.labels, found.estimate, found.sums, metadata)

@@ -13,10 +13,11 @@ from dpgeo.options.places import PlaceOptions
 from dpgeo.options.privacy import LEAST_EPSILON, delta_value, epsilon_value
 from dpgeo.options.slices import SliceOptions, ValueOptions
 from dpgeo.options.staged import StagedOptions
+from dpgeo.options.tracks import TrackOptions
 
 
 @dataclass(kw_only=True)
-class PublishOptions(StagedOptions, ValueOptions, SliceOptions, ClusterOptions, PlaceOptions, JobOptions):
+class PublishOptions(TrackOptions, StagedOptions, ValueOptions, SliceOptions, ClusterOptions, PlaceOptions, JobOptions):
     delta: Decimal = option(
         "Delta",
         "A tiny chance, such as 1e-7, that the guarantee fails. It buys accuracy when each person is seen all over.",
@@ -50,7 +51,16 @@ class PublishOptions(StagedOptions, ValueOptions, SliceOptions, ClusterOptions, 
     )
 
     def check(self) -> None:
-        if self.time and not (self.period or self.cycle or self.dwell):
+        if tracked := "--dwell" if self.dwell else self.cleaning:
+            self.need_tracks(tracked)
+            if self.sensitive is not None:
+                raise InputError(
+                    f"{tracked} cannot be used with --sensitive: a point in a sensitive area would change the "
+                    "points around it, which have the larger epsilon."
+                )
+        elif self.max_gap:
+            raise InputError("--max-gap needs --dwell or an option that cleans tracks.")
+        elif self.time and not (self.period or self.cycle):
             raise InputError(
                 "--time needs --period START/END or --cycle. The period is public, so it is never taken from the data."
             )
@@ -67,7 +77,9 @@ class PublishOptions(StagedOptions, ValueOptions, SliceOptions, ClusterOptions, 
             raise InputError("--prior works with the adaptive method alone.")
         if self.shares and self.method != "staged":
             raise InputError("--shares needs --method staged.")
-        extras = self.delta or self.time or self.by or self.bounds or self.sensitive_epsilon or self.zoned
+        extras = (
+            self.delta or self.period or self.cycle or self.by or self.bounds or self.sensitive_epsilon or self.zoned
+        )
         if self.method == "staged" and extras:
             raise InputError(
                 "--method staged makes one plain grid: no delta, slices, values, zones or sensitive areas."
