@@ -182,7 +182,7 @@ def test_a_snapshot_from_before_a_change_of_columns_gets_an_error_and_not_a_zero
 
 
 def test_a_crs_that_the_database_lacks_still_gives_working_tables(database, caplog):
-    crs = "+proj=tmerc +lon_0=-123 +ellps=GRS80 +towgs84=0,0,0 +x_0=500000 +units=m +type=crs"
+    crs = "+proj=tmerc +lon_0=-123 +datum=WGS84 +x_0=500000 +units=m +type=crs"
     total = "SELECT count FROM dpgeo.count_in('a', ST_MakeEnvelope(-123, 37, -122, 38, 4326))"
     product = grid(crs=crs).write(database, name="a")
     expected = [(pytest.approx(product.layers["cells"]["count"].sum()),)]

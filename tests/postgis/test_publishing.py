@@ -230,6 +230,29 @@ def test_a_reader_gets_the_published_tables_and_nothing_else(city, postgis_serve
             run(reader, statement)
 
 
+def test_readers_are_not_let_into_a_schema_that_was_all_that_kept_them_from_raw_rows(city, postgis_server):
+    job = JOB | {"to": city, "name": "a", "schema": "raw", "same_database": True}
+    job["readers"] = [postgis_server.create_role()]
+    for hole, name in [
+        ("GRANT SELECT (geom) ON raw.trips TO PUBLIC", "raw.trips"),
+        ("REVOKE ALL ON raw.trips FROM PUBLIC", "raw.peek"),
+    ]:
+        run(city, "CREATE OR REPLACE FUNCTION raw.peek() RETURNS bigint SECURITY DEFINER RETURN 1")
+        run(city, hole)
+        with pytest.raises(InputError, match=f"would also open {name}"):
+            dpgeo.publish(city, **job)
+    run(city, "DROP FUNCTION raw.peek")
+    dpgeo.publish(city, **job)
+    assert "raw.trips" not in readable(as_role(city, job["readers"][0]))
+
+
+def test_custodians_who_act_as_one_role_share_its_ledger_and_tables(city, postgis_server):
+    for role in (postgis_server.create_role(), postgis_server.create_role()):
+        postgis_server.admin(f"GRANT owner TO {role}; ALTER ROLE {role} SET role = owner")
+        dpgeo.publish(as_role(city, role), **JOB, budget=2, to=as_role(city, role), name="a", overwrite=True)
+    assert spent(city) == [("raw.trips", 2)]
+
+
 def test_default_privileges_do_not_open_the_ledger_nor_readers_the_styles_of_others(city, postgis_server, caplog):
     role, portal = postgis_server.create_role(), postgis_server.create_database()
     run(

@@ -17,6 +17,17 @@ if TYPE_CHECKING:
 _IDENTITY = (
     "SELECT system_identifier || '/' || oid FROM pg_control_system(), pg_database WHERE datname = current_database()"
 )
+# What a role that is let into the schema could then read, or run with another's rights, besides releases.
+_OPENED = """
+SELECT name FROM (
+    SELECT oid::regclass::text FROM pg_class
+    WHERE relnamespace = {home}::regnamespace AND relkind IN ('r', 'p', 'v', 'm', 'f')
+        AND has_any_column_privilege({role}, oid, 'SELECT') AND oid <> ALL({granted}::regclass[])
+        AND relname NOT IN (SELECT name || '_' || (layer ->> 'key') FROM {releases}, jsonb_array_elements(layers) layer)
+    UNION ALL SELECT oid::regprocedure::text FROM pg_proc
+    WHERE pronamespace = {home}::regnamespace AND prosecdef AND has_function_privilege({role}, oid, 'EXECUTE')
+) opened(name) WHERE NOT has_schema_privilege({role}, {schema}, 'USAGE')
+"""
 
 
 def refuse_beside_source(connection: Connection, source: "Engine | None", label: str) -> None:
@@ -56,6 +67,13 @@ def grant(connection: Connection, schema: str, tables: Sequence[sql.Identifier],
         # Compared as text, since the server would cut a long name short and might find another role.
         if role != "public" and not scalar(connection, "SELECT 1 FROM pg_roles WHERE rolname::text = %s", role):
             raise InputError(f"The database has no role named {role!r}.\nCreate it, or correct --readers.")
+        own = [each.as_string(connection) for each in (*tables, releases)]
+        values = {"schema": schema, "home": home.as_string(connection), "role": role, "granted": own}
+        if opened := scalar(connection, sql.SQL(_OPENED).format(releases=releases, **values)):
+            raise InputError(
+                f"Letting {role!r} into the schema {schema} would also open {opened} to it.\n"
+                "Revoke the right to that, or give a --schema that holds only releases."
+            )
         grant_tables(connection, [*tables, releases], [role])
         connection.execute(sql.SQL("GRANT USAGE ON SCHEMA {} TO {}").format(home, _role(role)))
         closed = connection.execute(
