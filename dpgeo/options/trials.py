@@ -106,7 +106,7 @@ def _names(*classes: type[Options]) -> set[str]:
     return {each.name for options in classes for each in fields(options)}
 
 
-_UNUSED = _names(DestinationOptions, SpendingOptions) - {"checks"} | {"new_name", "from_schema", "blocks", "rectangles"}
+_UNUSED = _names(DestinationOptions, SpendingOptions) | {"new_name", "from_schema", "blocks", "rectangles"}
 _UNUSED |= {name for name in _names(SourceOptions) if name.startswith("part_of")}
 
 if TYPE_CHECKING:

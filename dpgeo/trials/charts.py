@@ -35,7 +35,9 @@ def _ticks(measure: Measure, values: Sequence[float]) -> tuple[list[float], bool
         first, last = math.floor(math.log10(low)), math.ceil(math.log10(high))
         stride = (last - first) // 6 + 1
         return [10.0**power for power in range(first, last + stride, stride)], True
-    low, high = (min(low, measure.aim - 0.05), 1) if measure.aim else (min(low, 0), 1 if measure.form == "score" else high)
+    low, high = (
+        (min(low, measure.aim - 0.05), 1) if measure.aim else (min(low, 0), 1 if measure.form == "score" else high)
+    )
     step = round_up((high - low) / 5 or 1)
     first = math.floor(low / step + 1e-9)
     return [n * step for n in range(first, max(math.ceil(high / step - 1e-9), first + 1) + 1)], False
@@ -61,7 +63,7 @@ def chart(measure: Measure, axes: Axes) -> str:
         *(f'<text x="{x}" y="{BOTTOM + 17}">{axes.label(each)}</text>' for x, each in zip(across, first, strict=True)),
     ]
     for tick in ticks:
-        label = f"{100 * tick:g}%" if measure.form == "percent" else f"{tick:,g}"
+        label = f"{100 * tick:g}%" if measure.form == "percent" else f"{tick:,.7g}"
         parts.append(f'<path class="rule" d="M{LEFT} {y(tick)}H{RIGHT}"/>')
         parts.append(f'<text class="tick" x="{LEFT - 6}" y="{y(tick)}">{label}</text>')
     if measure.aim:
@@ -72,6 +74,8 @@ def chart(measure: Measure, axes: Axes) -> str:
         parts.append(f'<g stroke="{colour}" fill="{colour}"><polyline points="{points}"/>')
         for x, each in dots:
             low, high = each.ranges[measure.key]
-            parts.append(f'<path d="M{x} {y(low)}V{y(high)}"/><circle cx="{x}" cy="{y(each.scores[measure.key])}" r="3"/>')
+            parts.append(
+                f'<path d="M{x} {y(low)}V{y(high)}"/><circle cx="{x}" cy="{y(each.scores[measure.key])}" r="3"/>'
+            )
         parts.append("</g>")
     return f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="{escape(measure.title)}">{"".join(parts)}</svg>'

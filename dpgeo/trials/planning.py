@@ -164,7 +164,9 @@ class _Simulator:
     def prospect(self, cell: Cell) -> Prospect:
         progress.report(f"Trying cells of {size(cell)} m")
         runs = 3 if self.cells(cell) > 1000 else 5  # Small maps vary more, and cost less.
-        medians = [np.median([self._trial(cell, city) for _ in range(runs)], axis=0) for city in (CONCENTRATED, SPREAD_OUT)]
+        medians = [
+            np.median([self._trial(cell, city) for _ in range(runs)], axis=0) for city in (CONCENTRATED, SPREAD_OUT)
+        ]
         ranges = [(float(low), float(high)) for low, high in np.sort(medians, axis=0).T]
         return Prospect(cell, math.ceil(self.cells(cell)), *ranges)
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from dpgeo.arrays import Floats, Ints
 from dpgeo.clusters import find_clusters
+from dpgeo.errors import InputError
 from dpgeo.estimate.area import area_sums
 from dpgeo.estimate.result import Estimate
 from dpgeo.intake import gather
@@ -27,7 +28,9 @@ from dpgeo.trials.pictures import Canvas
 WINDOWS = 300
 
 MEASURES = (
-    Measure("cell_error", "Cell error", "The errors of all cells or zones, added up, as a share of all points.", main=True),
+    Measure(
+        "cell_error", "Cell error", "The errors of all cells or zones, added up, as a share of all points.", main=True
+    ),
     Measure(
         "area_error",
         "Area error",
@@ -55,7 +58,9 @@ MEASURES = (
     Measure("true_silhouette", "True silhouette", "The same for the clusters of the true counts.", "score"),
     Measure("clusters", "Clusters", "How many were found, in the busiest slice.", "number"),
     Measure("true_clusters", "True clusters", "How many the true counts give.", "number"),
-    Measure("mean_error", "Error of mean", "The error of a cell's mean value, weighted by its points.", "number", main=True),
+    Measure(
+        "mean_error", "Error of mean", "The error of a cell's mean value, weighted by its points.", "number", main=True
+    ),
     Measure(
         "cell_coverage",
         "Coverage",
@@ -106,7 +111,9 @@ class PublishTrials:
         self._options = options
 
     def prepare(self) -> None:
-        """Work out what depends on the truth alone. There must be some."""
+        """Work out what depends on the truth alone."""
+        if not self.total:
+            raise InputError("Every row has a weight of 0, so there is no map to compare with. Check --bounds.")
         truth, labels = self._truth.reshape(len(self._layout.slices), -1), None
         self._busiest = int(truth.sum(axis=1).argmax())
         self._hot, self._constant = scores.hotspots(self._truth, self._truth), {}

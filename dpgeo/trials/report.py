@@ -52,7 +52,9 @@ def _charts(evaluation: Evaluation) -> str:
         return ""
     axes = Axes(evaluation.trials)
     legend = _legend("A dot is the mean, and its bar spans the runs.", zip(COLOURS, axes.lines, strict=False))
-    return f'{legend}<div class="charts">{"".join(chart(each, axes) for each in evaluation.measures if each.main)}</div>'
+    return (
+        f'{legend}<div class="charts">{"".join(chart(each, axes) for each in evaluation.measures if each.main)}</div>'
+    )
 
 
 def _maps(trial: Trial) -> str:
@@ -68,10 +70,18 @@ def _maps(trial: Trial) -> str:
     return f'<section><h3>{title}</h3><div class="pair">{"".join(figures)}</div>{legend}</section>\n'
 
 
+def _table(evaluation: Evaluation, *, main: bool) -> str:
+    if not (measures := [each for each in evaluation.measures if each.main == main]):
+        return ""
+    head, rows = evaluation.rows(measures)
+    lines = (
+        "".join(f"<{tag}>{escape(text)}</{tag}>" for text in row)
+        for tag, row in [("th", head), *(("td", row) for row in rows)]
+    )
+    return f'<div class="wide"><table><tr>{"</tr><tr>".join(lines)}</tr></table></div>'
+
+
 def page(evaluation: Evaluation) -> str:
-    head, rows = evaluation.rows(evaluation.measures)
-    lines = [("th", head), *(("td", row) for row in rows)]
-    table = "".join(f"<tr>{''.join(f'<{tag}>{escape(text)}</{tag}>' for text in row)}</tr>" for tag, row in lines)
     maps = "".join(map(_maps, evaluation.trials))
     return Template(files("dpgeo.trials").joinpath("report.html").read_text(encoding="utf-8")).substitute(
         mark=MARK,
@@ -79,7 +89,8 @@ def page(evaluation: Evaluation) -> str:
         alarm=ALARM,
         command=evaluation.command,
         facts=_terms([*evaluation.facts.items(), ("Runs of each setting", str(evaluation.runs))]),
-        table=table,
+        scores=_table(evaluation, main=True),
+        details=_table(evaluation, main=False),
         charts=_charts(evaluation),
         maps=maps and f"<h2>Truth beside trial</h2>{maps}",
         meanings=_terms((each.title, each.meaning) for each in evaluation.measures),

@@ -120,7 +120,9 @@ SCENARIOS = {
     "slices-adaptive": Scenario("adaptive with days, one row per person", DAYS, ONE, People(12_000, 1, days=3)),
     "values": Scenario("a heavy person with values beyond the bounds", FLAT | FARES, RICH),
     "values-adaptive": Scenario("adaptive, one row with such a value", FARES, People(1, 1, (0,), fare=1e6), SINGLES),
-    "weights": Scenario("a heavy person with weights beyond the bounds", FLAT | {"weight": "fare", "bounds": (0, 10)}, RICH),
+    "weights": Scenario(
+        "a heavy person with weights beyond the bounds", FLAT | {"weight": "fare", "bounds": (0, 10)}, RICH
+    ),
     "zones": Scenario("a heavy person where four zones overlap", FLAT | ZONES),
     "zones-adaptive": Scenario("adaptive, one row where four zones overlap", ZONES, ONE, SINGLES),
     "sensitive": Scenario(
