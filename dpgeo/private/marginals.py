@@ -55,7 +55,7 @@ class Weighed:
         return sums
 
     def distance(self, axes: Sequence[Axis], expected: Ints) -> int:
-        """The L1 distance of a marginal from a public one. By the triangle inequality a person moves it by M at most."""
+        """A marginal's L1 distance from a public one. By the triangle inequality, a person moves it by M at most."""
         return int(np.abs(self.marginal(axes) - expected).sum())
 
     def dependence(self, axis: Axis, target: Axis, parts: Ints) -> int:
@@ -76,14 +76,14 @@ class ExactTable:
         self._rows, self._unit, self._step = rows, M // cap, step
         self._scored: Weighed | None = None
         self._scores: list[int] = []
-        self._epsilon = account.take(account.epsilon)
-        delta, account.delta = account.delta, Fraction(0)
-        self._rho = rho_for(self._epsilon, delta) if delta else Fraction(0)
-        self.gaussian = 4 * self._rho * answers > self._epsilon**2
+        epsilon = account.epsilon
+        # The variances are answers / (2 rho) and 2 (answers / epsilon)**2.
+        self.gaussian = account.delta > 0 and 4 * rho_for(epsilon, account.delta) * answers > epsilon**2
+        self._cost = (account.concentrate if self.gaussian else account.take)(epsilon)
         self.left = WHOLE
 
     def _law(self, bound: int = M) -> Law:
-        return Gaussian(self._rho, bound) if self.gaussian else Laplace(self._epsilon, bound)
+        return (Gaussian if self.gaussian else Laplace)(self._cost, bound)
 
     def _spend(self, shares: int) -> int:
         if not isinstance(shares, int) or not 0 < shares <= self.left:
@@ -123,9 +123,9 @@ class ExactTable:
         """Every score moves by M at most, so the cost is e = 2 M / scale, or e**2 / 8 in zCDP (selection.py)."""
         part = Fraction(self._spend(shares), WHOLE)
         if self.gaussian:
-            scale = math.isqrt(math.ceil(M**2 / (2 * self._rho * part))) + 1
+            scale = math.isqrt(math.ceil(M**2 / (2 * self._cost * part))) + 1
         else:
-            scale = math.ceil(2 * M / (self._epsilon * part))
+            scale = math.ceil(2 * M / (self._cost * part))
         return entries[exponential_choice(np.array([self._scores[each] for each in entries], np.int64), scale)]
 
     def derive(self, terms: Mapping[int, Floats], edges: Floats) -> int:

@@ -26,7 +26,7 @@ class Answer:
 
 
 def shrink(counts: Floats, guesses: Sequence[Floats], noise: Noise) -> Floats:
-    """Each cell's posterior mean, which is above 0.
+    """Each cell's count, above 0: the square of its root's posterior mean, which leaks less into empty cells.
 
     The prior is a mixture of gamma laws, from wide to narrow, about each guess. The mixture is fitted to these counts,
     so a guess has a say only as far as it proves right. The integrals are sums over a grid that is even in the log.
@@ -38,7 +38,7 @@ def shrink(counts: Floats, guesses: Sequence[Floats], noise: Noise) -> Floats:
     low, high = np.maximum(seen - reach, floor), np.maximum(seen, 0) + reach
     width = np.log(high / low)
     logs = np.log(low) + width * _STEPS
-    grid = np.exp(logs)
+    grid, roots = np.exp(logs), np.exp(logs / 2)
     likelihood = -(((grid - seen) / scale) ** 2) / 2 if noise.gaussian else -np.abs(grid - seen) / scale
     evidence, estimates = [], []
     for mean, shape in itertools.product(means, _SHAPES):
@@ -48,13 +48,13 @@ def shrink(counts: Floats, guesses: Sequence[Floats], noise: Noise) -> Floats:
         top = terms.max(axis=1)
         weights = np.exp(np.maximum(terms - top[:, None], -50))
         evidence.append(top + np.log(weights.sum(axis=1)) + shape * np.log(shape / mean) - gammaln(shape))
-        estimates.append((weights * grid).sum(axis=1) / weights.sum(axis=1))
+        estimates.append((weights * roots).sum(axis=1) / weights.sum(axis=1))
     odds = np.exp(evidence - np.max(evidence, axis=0))
     mixture = np.ones((len(odds), 1))
     for _ in range(20):
         posterior = odds * mixture / (mixture.T @ odds)
         mixture = posterior.sum(axis=1, keepdims=True) + 0.05
-    return np.asarray((posterior * estimates).sum(axis=0).reshape(counts.shape))
+    return np.asarray((posterior * estimates).sum(axis=0).reshape(counts.shape) ** 2)
 
 
 def _along(counts: Floats, axis: int, matrix: Floats) -> Floats:

@@ -31,7 +31,7 @@ class Dealer:
         count, size = chances.shape
         order, sizes = _ranks(keys[self._order], count)
         order, key = self._order[order], np.repeat(np.arange(count), sizes)
-        steps = np.arange(len(keys)) * _GOLDEN + self._rng.random(count)[key]
+        steps = np.arange(len(keys)) * _GOLDEN + np.take(self._rng.random(count), key)
         edges = chances.cumsum(axis=1)
         edges = edges / edges[:, -1:] + np.arange(count)[:, None]
         dealt = np.minimum(np.searchsorted(edges.ravel(), key + (steps - np.floor(steps))) - key * size, size - 1)

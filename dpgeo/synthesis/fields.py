@@ -50,7 +50,7 @@ class Categories:
 
 @dataclass(frozen=True)
 class Numbers:
-    """Equal bins between the bounds. Each bound has a bin to itself, since values pile up there. The last code is blank."""
+    """Equal bins, and one for each bound, since values pile up there. The last code is blank."""
 
     least: float
     most: float
@@ -99,7 +99,7 @@ class Numbers:
 
 @dataclass(frozen=True)
 class Times:
-    """A time is a date, an hour and, over a long period, a weekday, so that the model sees daily and weekly rhythms."""
+    """A date, an hour and, over a long period, a weekday, so that the model sees daily and weekly rhythms."""
 
     start: int
     end: int
@@ -131,7 +131,8 @@ class Times:
         return [dates, hours, *([days % 7] if unit > 1 else [])], (moments < self.start) | (moments >= self.end)
 
     def decode(self, codes: Sequence[Ints], rng: np.random.Generator) -> Any:
-        (first, unit, edges), blank = self._calendar(), codes[0] == len(self._calendar()[2]) - 1
+        first, unit, edges = self._calendar()
+        blank = codes[0] == len(edges) - 1
         dates = np.where(blank, 0, codes[0])
         days = first + rng.integers(edges[dates], edges[dates + 1]) * unit + (codes[2] if unit > 1 else 0)
         local = days * DAY + codes[1].astype(np.int64) * HOUR + rng.integers(3600, size=len(days)) * 1_000_000

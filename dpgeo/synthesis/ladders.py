@@ -44,7 +44,7 @@ class Ladder:
         """Of stepping down from each rung: the loss, for the room that it saves."""
 
     def chances_on(self, rung: int) -> Floats:
-        return np.bincount(self.rungs[rung].groups, self.chances)
+        return np.asarray(np.bincount(self.rungs[rung].groups, self.chances), float)
 
     def between(self, fine: int, coarse: int) -> Floats:
         """A matrix that sums one rung's groups into another's."""
@@ -60,7 +60,7 @@ def rarest_first(chances: Floats) -> list[Merge]:
 
 
 def neighbours_first(chances: Floats, ordinary: int) -> list[Merge]:
-    """For ordered values: light neighbours merge. Those from `ordinary` on are like no other, so theirs is a full loss."""
+    """For ordered values: light neighbours merge. Those from `ordinary` on are like no other, so they cost more."""
     first, mass, merges = np.arange(len(chances)), chances.copy(), []
     while len(first) > 2:
         losses = np.where(first[1:] < ordinary, 2 * mass[:-1] * mass[1:], np.minimum(mass[:-1], mass[1:]))
@@ -73,7 +73,8 @@ def neighbours_first(chances: Floats, ordinary: int) -> list[Merge]:
 
 def areas_of(centres: Floats, counts: Floats) -> tuple[Ints, list[Merge]]:
     """Each cell's area, and how areas merge. The heaviest area is halved across its longer side, again and again."""
-    area, splits, total = np.zeros(len(counts), np.int64), [], counts.sum()
+    area, total = np.zeros(len(counts), np.int64), counts.sum()
+    splits: list[Merge] = []
     waiting = [(-1.0, 0, np.arange(len(counts)))]
     while waiting and len(splits) < AREAS - 1:
         share, number, cells = heapq.heappop(waiting)

@@ -6,7 +6,7 @@ marginal, less the noise that measuring it would bring. Parents and child may ea
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from scipy.ndimage import convolve1d
@@ -20,24 +20,29 @@ from dpgeo.synthesis.denoising import Answer, View, reconcile, shrink
 from dpgeo.synthesis.ladders import Ladder, neighbours_first, rarest_first, rungs_within
 from dpgeo.synthesis.network import Family, Sample, alone, family_of
 
-MOST_PARENTS = {"network": 5, "tree": 1, "independent": 0}
+MOST_PARENTS = {"network": 7, "tree": 1, "independent": 0}
 MOST_CELLS = 8192
 SAMPLE = 30_000
 """The synthetic rows that stand for the model while it grows."""
 CANDIDATES = 2500
 """About the most sets of variables that are scored, in all."""
-CHOOSING = 0.15
+CHOOSING = 0.2
 """The part of the families' shares that pays for choosing them."""
-HANDICAP = 0.5
+HANDICAP = 0.2
 """What a cell costs a candidate, in deviations of its noise."""
 LIMITS = (1, 1 / 3, 1 / 9)
 FILL = 2.0
+OWN = 0.5
 TYPICAL = 0.3
 LEAST = 12
 
 
 def _deviation(noise: Noise) -> float:
     return math.sqrt(noise.variance)
+
+
+def _sample(total: float, rng: np.random.Generator, *, remember: bool = False) -> Sample:
+    return Sample(int(min(total + 1000, SAMPLE)), rng, remember=remember)
 
 
 def chances_of(variable: Variable, counts: Floats, noise: Noise, total: float) -> Floats:
@@ -54,7 +59,7 @@ def _measure_alone(table: Table, variable: Variable, shares: int, total: float) 
     """A spare code is a value only if its count stands clear of the noise. Otherwise it reads as the commonest."""
     codes, noise = np.arange(variable.size + variable.spare), table.noise(shares)
     counts = table.measure([Axis(variable.column, codes)], shares)
-    kept = (codes < variable.size) | (counts > min(noise.margin(1 - 1e-6), max(noise.margin(0.99), total / 5)))
+    kept = (codes < variable.size) | (counts > np.clip(total / 5, noise.margin(0.99), noise.margin(1 - 1e-6)))
     chances = chances_of(variable, counts[kept], noise, total)
     values = np.where(kept, kept.cumsum() - 1, chances.argmax())
     merges = neighbours_first(chances, variable.size) if variable.ordered else rarest_first(chances)
@@ -63,7 +68,7 @@ def _measure_alone(table: Table, variable: Variable, shares: int, total: float) 
 
 
 class _Search:
-    """The candidates for the next family. Each is scored once, since the variables that it rests on stay as they are."""
+    """The candidates for the next family. Each is scored once, since the variables that it rests on do not change."""
 
     def __init__(self, table: Table, sample: Sample, total: float, noise: Noise) -> None:
         self._table, self._sample, self._total = table, sample, total
@@ -90,22 +95,26 @@ def _real(view: View) -> list[Axis]:
     return [ladder.real[rung] for ladder, rung in view]
 
 
-def _parent_sets(network: Sequence[Family], most: int, target: Ladder | None) -> Iterator[tuple[Ladder, ...]]:
-    """Those that hold the newest variable: with some of its own parents, or with any one other. The simplest is first."""
-    newest = network[-1].child
-    fixed = tuple(dict.fromkeys([newest] if target is None else [target, newest]))
-    own = [ladder for ladder, _ in network[-1].parents if ladder not in fixed]
-    yield fixed
-    for size in range(1, most - len(fixed) + 1):
-        others = own if size > 1 else [each.child for each in network if each.child not in fixed]
-        yield from (fixed + each for each in itertools.combinations(others, size))
+def _parent_sets(
+    network: Sequence[Family], most: int, target: Ladder | None, count: int, rng: np.random.Generator
+) -> set[tuple[Ladder, ...]]:
+    """About `count` sets that hold the newest variable: alone, with its own parents, or with others at random."""
+    fixed = dict.fromkeys([network[-1].child] if target is None else [target, network[-1].child])
+    others = [each.child for each in network if each.child not in fixed]
+    own = np.array([each in dict(network[-1].parents) for each in others])
+    sets = {tuple(fixed)}
+    for _ in range(count if others and most > len(fixed) else 0):
+        size = rng.integers(min(most - len(fixed), len(others))) + 1
+        picked = np.argsort(rng.random(len(others)) - own * (rng.random() < OWN))[:size]
+        sets.add((*fixed, *(others[k] for k in sorted(picked))))
+    return sets
 
 
 def _grow(
     table: Table, ladders: Sequence[Ladder], total: float, most: int, target: Ladder | None, rng: np.random.Generator
 ) -> list[Answer]:
     """Spend what the table has left on a marginal for each variable but the first."""
-    rounds, sample = len(ladders) - 1, Sample(SAMPLE, rng, remember=True)
+    rounds, sample = len(ladders) - 1, _sample(total, rng, remember=True)
     choosing = max(int(table.left * CHOOSING / rounds), 1)
     search = _Search(table, sample, total, table.noise(table.left // rounds - choosing))
     pairs = [(target, each) for each in ladders if each is not target] if target else None
@@ -125,11 +134,9 @@ def _grow(
         network.append(family_of(answers[-1], sample, total))
         sample.add(network[-1])
         waiting = [each for each in ladders if each.variable.column not in sample.coded.columns]
-        simplest, *sets = _parent_sets(network, most, target)
-        for child in waiting:
-            others = [sets[k] for k in rng.permutation(len(sets))[: 2 * CANDIDATES // rounds**2 + 1]]
-            for parents in [simplest, *others, *([(network[0].child,)] if len(answers) == 1 else [])]:
-                search.enter(parents, child)
+        sets = _parent_sets(network, most, target, 2 * CANDIDATES // rounds**2 + 1, rng)
+        for parents, child in itertools.product(sets | ({(network[0].child,)} if left == rounds else set()), waiting):
+            search.enter(parents, child)
     return answers
 
 
@@ -162,7 +169,7 @@ def learn(
     reconcile([answer for _, answer in measured] + answers)
     for ladder, answer in measured:
         ladder.chances = chances_of(ladder.variable, answer.counts, answer.noise, total)
-    network, sample = [alone(answers[0].view[0][0])], Sample(SAMPLE, rng)
+    network, sample = [alone(answers[0].view[0][0])], _sample(total, rng)
     for answer in answers:
         sample.add(network[-1])
         network.append(family_of(answer, sample, total))

@@ -7,17 +7,18 @@ import numpy as np
 from dpgeo import progress
 from dpgeo.errors import InputError
 from dpgeo.job import Job
+from dpgeo.lattice.cells import Grid
 from dpgeo.layout import grid_of
 from dpgeo.options.declare import takes
 from dpgeo.options.synthesis import SynthesizeOptions
 from dpgeo.release import Release
-from dpgeo.sources.base import Wanted
+from dpgeo.sources.base import Source, Wanted
 from dpgeo.synthesis.domain import read_domain
 from dpgeo.synthesis.drawing import points_in
 from dpgeo.synthesis.fields import Field
 from dpgeo.synthesis.layer import MARK, row_count, synthetic_release
 from dpgeo.synthesis.modelling import fit, reducible
-from dpgeo.synthesis.reading import read_rows
+from dpgeo.synthesis.reading import RealRows, read_rows
 from dpgeo.synthesis.stored import from_release
 
 
@@ -31,14 +32,9 @@ def synthesize(options: SynthesizeOptions) -> Release:
     rng = np.random.default_rng()
     if options.free:
         return from_release(options, rng)
-    fields = _fields(options)
-    wanted = Wanted(options.person, {name: own.kind for name, own in fields.items()}, options.located)
-    with Job(options, wanted, options.delta) as job:
-        if options.located and (repeated := _among(fields, job.source.location)):
-            raise InputError(f"{repeated!r} holds the location, which the points carry already. Leave it out.")
-        grid = grid_of(options, job.source.engine) if options.located else None
-        rows = read_rows(job.source, fields, grid, options.person)
-        rows.review(fields, checks=options.checks)
+    fields = fields_of(options)
+    with Job(options, wanted_by(options, fields), options.delta) as job:
+        rows, grid = gather(job.source, fields, options)
         model = fit(rows, fields, grid, job.charge(rows.census), options, rng)
     progress.report("Drawing rows")
     metadata = job.metadata("synthetic") | model.describe() | ({} if grid is None else grid.describe())
@@ -48,13 +44,27 @@ def synthesize(options: SynthesizeOptions) -> Release:
     return job.deliver(synthetic_release(metadata, columns, places))
 
 
+def wanted_by(options: SynthesizeOptions, fields: Mapping[str, Field]) -> Wanted:
+    return Wanted(options.person, {name: own.kind for name, own in fields.items()}, options.located)
+
+
+def gather(source: Source, fields: Mapping[str, Field], options: SynthesizeOptions) -> tuple[RealRows, Grid | None]:
+    """Lay the grid, if there is a location, and read the source once."""
+    if options.located and (repeated := _among(fields, source.location)):
+        raise InputError(f"{repeated!r} holds the location, which the points carry already. Leave it out.")
+    grid = grid_of(options, source.engine) if options.located else None
+    rows = read_rows(source, fields, grid, options.person)
+    rows.review(fields, checks=options.checks)
+    return rows, grid
+
+
 def _among(fields: Mapping[str, Field], names: tuple[str | None, ...]) -> str | None:
     """The first column that has one of these names, in any case."""
     folded = {name.strip().casefold() for name in names if name}
     return next((name for name in fields if name.strip().casefold() in folded), None)
 
 
-def _fields(options: SynthesizeOptions) -> dict[str, Field]:
+def fields_of(options: SynthesizeOptions) -> dict[str, Field]:
     """The columns to synthesize, checked against the other options."""
     if options.domain is None:
         return {}

@@ -53,9 +53,7 @@ class RealRows:
 def variables_of(fields: Mapping[str, Field]) -> list[Variable]:
     """The coded columns that follow CELL."""
     parts = [(name, part) for name, own in fields.items() for part in own.parts()]
-    return [
-        Variable(name, name + suffix, column, *rest) for column, (name, (suffix, *rest)) in enumerate(parts, CELL + 1)
-    ]
+    return [Variable(name, name + part[0], column, *part[1:]) for column, (name, part) in enumerate(parts, CELL + 1)]
 
 
 def read_rows(source: Source, fields: Mapping[str, Field], grid: Grid | None, person: str | None) -> RealRows:

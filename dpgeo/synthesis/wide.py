@@ -20,22 +20,24 @@ _GROUPS = 16
 _BINS = 32
 
 
-def _coarse(variable: Variable) -> Axis:
-    codes = np.arange(variable.size + variable.spare)
-    fine = not variable.ordered or variable.size <= _GROUPS
-    return Axis(variable.column, codes if fine else codes * _GROUPS // variable.size)
+def coarse(variable: Variable) -> Axis:
+    """An ordered variable in a few equal groups, with its spare codes apart. Categories stay as they are."""
+    groups = min(variable.size, _GROUPS) if variable.ordered else variable.size
+    return Axis(
+        variable.column, np.r_[np.arange(variable.size) * groups // variable.size, groups : groups + variable.spare]
+    )
 
 
 def select(table: Table, variables: Sequence[Variable], target: Variable, count: int, total: float) -> list[str]:
     """The names of `count` fields, chosen one at a time. A field is as good as the best of its variables."""
-    shares, axis = int(table.left * SELECTING), _coarse(target)
+    shares, axis = int(table.left * SELECTING), coarse(target)
     own = max(shares // 10, 1)
     chances = chances_of(target, table.measure([axis], own), table.noise(own), total)
     entries = {}
     for variable in variables:
         # Chance alone gives a score of about this much, which would favour columns with many values.
-        luck = 0.4 * math.sqrt(total * (_coarse(variable).size - variable.spare - 1)) * np.sqrt(chances).sum()
-        entries[table.enter_dependence(_coarse(variable), axis, chances, luck)] = variable
+        luck = 0.4 * math.sqrt(total * (coarse(variable).size - variable.spare - 1)) * np.sqrt(chances).sum()
+        entries[table.enter_dependence(coarse(variable), axis, chances, luck)] = variable
     chosen = []
     for _ in range(count):
         best = entries[table.choose(list(entries), max((shares - own) // count, 1))]
