@@ -8,22 +8,26 @@ from scipy.special import ndtri
 from dpgeo.arrays import Floats, Ints
 from dpgeo.private.tally import POINT, M, Sums, histogram_of
 
-CLASSES = 16
+CLASSES, BANDS = 16, 16
 
 
 @dataclass(frozen=True)
 class City:
-    """A kind of map. The two below were set so that public check-in, taxi and crime data lie between them."""
+    """A kind of map. The two below were roughly fitted to public check-in, taxi and crime data."""
 
     roughness: float
     """The deviation that each halving of the cell's edge adds to the log of density."""
+    barren: float
+    """The share of the ground that each halving leaves empty: water, parks, fields."""
     inequality: float
     """The deviation of the log of a person's points beyond the first."""
     habit: float
     """A person with n points has them in n ** (1 - habit) places."""
+    tilt: float
+    """How differently heavy users are spread from light ones, as the deviation of the log of their ratio."""
 
 
-CONCENTRATED, SPREAD_OUT = City(1.25, 0.9, 0.2), City(0.45, 1.7, 0.5)
+CONCENTRATED, SPREAD_OUT = City(1.0, 0.25, 0.7, 0.1, 0), City(0.5, 0, 1.7, 0.4, 0.8)
 
 
 def density(side: int, halvings: float, city: City, rng: np.random.Generator) -> Floats:
@@ -33,8 +37,9 @@ def density(side: int, halvings: float, city: City, rng: np.random.Generator) ->
     for _ in range(levels):
         logs = logs.repeat(2, axis=0).repeat(2, axis=1)
         # Shuffled quantiles in place of free draws, so that one lucky draw near the top cannot decide the whole map.
-        steps = ndtri((rng.permutation(logs.size) + 0.5) / logs.size).reshape(logs.shape)
-        logs += steps * city.roughness * (halvings / levels) ** 0.5
+        ranks = ((rng.permutation(logs.size) + 0.5) / logs.size).reshape(logs.shape)
+        logs += ndtri(ranks) * city.roughness * (halvings / levels) ** 0.5
+        logs[ranks > (1 - city.barren) ** (halvings / levels)] -= 20
     # Real towns do not line up with the method's blocks.
     shares = np.exp(np.roll(logs, rng.integers(len(logs), size=2), (0, 1))[:side, :side]).ravel()
     return np.asarray(shares / shares.sum())
@@ -51,7 +56,13 @@ class CityTally:
         self._people = people * np.diff(edges) / edges[-1]
         self._sizes = np.minimum(1 + (each - 1) * middles * people / (self._people @ middles), 2**24)
         places = self._sizes ** (1 - city.habit)
-        self._points = rng.poisson(np.outer(self._people * places, shares)) * (self._sizes / places)[:, None]
+        # Light users and heavy ones lean opposite ways in each band of the map.
+        held = self._people * self._sizes
+        heaviness = (held.cumsum() - held / 2) / held.sum() - 0.5
+        bands = rng.normal(0, 2 * city.tilt, BANDS)[np.arange(len(shares)) * BANDS // len(shares)]
+        maps = shares * np.exp(np.outer(heaviness, bands))
+        visits = maps * (self._people * places / maps.sum(axis=1))[:, None]
+        self._points = rng.poisson(visits) * (self._sizes / places)[:, None]
         self.truth: Floats = self._points.sum(axis=0)
 
     def histogram(self, through: int = 1, blocks: Ints | None = None) -> Sums:
