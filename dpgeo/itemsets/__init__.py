@@ -1,0 +1,1 @@
+"""Association rules: which zones or categories the same people visit."""

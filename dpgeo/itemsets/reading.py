@@ -1,0 +1,96 @@
+"""From a source to each person's items. A row's fate depends on that row and on public options alone."""
+
+import csv
+import io
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from dpgeo import progress
+from dpgeo.arrays import Bools, Ints
+from dpgeo.errors import InputError
+from dpgeo.intake import missing, place_rows
+from dpgeo.itemsets.items import Items
+from dpgeo.layout import locator_of
+from dpgeo.options.rules import RulesOptions
+from dpgeo.private.census import Census
+from dpgeo.private.people import number_people
+from dpgeo.private.supports import HeldSupports
+from dpgeo.sources.base import Batch, Source, Wanted
+from dpgeo.sources.paths import File, local_path
+from dpgeo.sources.tables import reading
+from dpgeo.threads import mapped
+
+_ITEM = "item"
+
+
+def wanted_by(options: RulesOptions) -> Wanted:
+    if options.zoned:
+        return Wanted(options.person)
+    return Wanted(options.person, {options.by or _ITEM: "text"}, located=False)
+
+
+def as_rows(options: RulesOptions) -> RulesOptions:
+    """The options with a file of baskets read as a table of one item a row, which the file's budget pays for."""
+    if not options.baskets:
+        return options
+    path = local_path(options.source)
+    with reading(str(path)), File(path).open() as stream:
+        lines = csv.reader(io.TextIOWrapper(stream, options.encoding or "utf-8-sig", newline=""), strict=True)
+        baskets: list[list[str]] = []
+        try:
+            for basket in lines:
+                if lines.line_num > len(baskets) + 1:
+                    raise csv.Error
+                baskets.append(basket)
+        except csv.Error:
+            raise InputError(f"Line {len(baskets) + 1:,} has a quote that is not closed, or text after one.") from None
+        except UnicodeError:
+            raise InputError("It is not in the expected encoding. Give --encoding, such as cp1252.") from None
+    lists = pa.array(baskets, pa.list_(pa.string()))
+    table = pa.table({options.person: pc.list_parent_indices(lists), _ITEM: lists.flatten()})
+    filled = table.filter(pc.not_equal(pc.utf8_trim_whitespace(table[_ITEM]), ""))  # Spreadsheets pad short lines.
+    return replace(options, source=filled, part_of=path if options.part_of is None else options.part_of)
+
+
+def _numbers(values: pa.Array, labels: pa.Array) -> Ints:
+    """A value is the item spelt the same, or failing that the first that differs only in case, or else -1."""
+    encoded = values.dictionary_encode()
+    found = encoded.dictionary.cast(pa.string())
+    places = pc.coalesce(pc.index_in(found, labels), pc.index_in(pc.utf8_lower(found), pc.utf8_lower(labels)))
+    return np.asarray(places.take(encoded.indices).fill_null(-1))
+
+
+def gather(source: Source, items: Items, options: RulesOptions) -> tuple[HeldSupports, Census]:
+    """Read the source once."""
+    locate = locator_of(items.zones, source.crs) if items.zones else None
+    labels = pa.array(items.labels, pa.string())
+
+    def sort(batch: Batch) -> tuple[Ints, pa.Array, Census]:
+        census, person = Census(), pa.array([]) if batch.person is None else batch.person
+        unusable: dict[str, Bools] = {f"a blank {options.person}": missing(person)}
+        outside: dict[str, Bools] = {}
+        if locate:
+            item = place_rows(batch, locate, census, unusable, outside)
+        else:
+            values: Any = batch.columns[options.by or _ITEM]
+            item = _numbers(values, labels)
+            unlisted = outside["the list of categories"] = item < 0
+            if options.baskets and unlisted.any():
+                joined = np.asarray(pc.match_substring_regex(values, "[;\t]").fill_null(False))
+                unusable["semicolons or tabs between items, in place of commas"] = unlisted & joined
+        keep = census.sift(unusable, outside)
+        return item.compress(keep), person.filter(keep), census
+
+    census, chunks, ids = Census(), [], []
+    for item, person, counted in mapped(sort, source.batches()):
+        chunks.append(item)
+        ids.append(person)
+        census.add(counted)
+        progress.report("Reading points", min(census.rows / source.rows, 1) if source.rows else None)
+    numbers, people = number_people(ids)
+    persons, found = (np.concatenate([np.zeros(0, np.int32), *each]) for each in (numbers, chunks))
+    return HeldSupports(persons, found, people, len(items.labels)), census
