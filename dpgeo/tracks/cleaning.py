@@ -24,6 +24,8 @@ _WILD_SPEED = 400
 @dataclass(frozen=True, repr=False)
 class Cleaned:
     fixes: Fixes
+    last_seen: Ints
+    """The time of each fix's last repeat, or its own."""
     until: Ints
     """When each fix gives way to the next, or its track ends."""
     timed: Bools
@@ -81,4 +83,4 @@ def clean(fixes: Fixes, crs: CRS, options: TrackOptions) -> Cleaned:
     kept, goes_on = np.flatnonzero(moved), np.r_[fixes.joined, False]
     last = np.r_[kept[1:], len(fixes)] - 1
     until = fixes.time[last + goes_on[last]]
-    return Cleaned(fixes if moved.all() else fixes.take(kept), until, goes_on[kept], changes)
+    return Cleaned(fixes if moved.all() else fixes.take(kept), fixes.time[last], until, goes_on[kept], changes)

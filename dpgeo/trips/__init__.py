@@ -1,0 +1,1 @@
+"""Trips between places: origin-destination flows, and routes."""

@@ -1,0 +1,83 @@
+"""From a source to trips. Each is one row in one bin: (slice * places + origin) * places + destination.
+
+A trip depends on public options and on one person's rows alone.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pyarrow as pa
+
+from dpgeo import progress
+from dpgeo.arrays import Bools, Ints
+from dpgeo.intake import missing, place_rows
+from dpgeo.layout import Layout, locator_of
+from dpgeo.options.flows import FlowOptions
+from dpgeo.private.census import Census
+from dpgeo.private.journeys import Journeys
+from dpgeo.private.people import number_people
+from dpgeo.sources import Batch, Source
+from dpgeo.threads import mapped
+from dpgeo.tracks.following import as_batch, cleaned_tracks
+from dpgeo.trips.ends import end_crs, ends_of
+
+
+def _joined(chunks: list[Ints]) -> Ints:
+    return np.concatenate([np.zeros(0, np.int32), *chunks])
+
+
+def from_rows(source: Source, layout: Layout, options: FlowOptions) -> tuple[Journeys, Census]:
+    """Each row is a trip."""
+    places, crs = len(layout.places), end_crs(source, options)
+    locate = locator_of(layout.places, source.crs)
+    locate_end = locate if crs is source.crs else locator_of(layout.places, crs)
+
+    def sort(batch: Batch) -> tuple[Ints, pa.Array | None, Census]:
+        census = Census()
+        unusable: dict[str, Bools] = {}
+        outside: dict[str, Bools] = {}
+        origin = place_rows(batch, locate, census, unusable, outside)
+        x, y = ends_of(batch, options, crs)
+        destination = locate_end(x, y)
+        unusable["a missing or unreadable end"] = ~(np.isfinite(x) & np.isfinite(y))
+        outside["the region at their end"] = destination < 0
+        if batch.person is not None:
+            unusable[f"a blank {options.person}"] = missing(batch.person)
+        bins = (layout.slices.of(batch.columns, unusable, outside) * places + origin) * places + destination
+        keep = census.sift(unusable, outside)
+        return bins[keep].astype(np.int32), None if batch.person is None else batch.person.filter(keep), census
+
+    census, chunks, ids = Census(), [], []
+    for bins, people_ids, counted in mapped(sort, source.batches()):
+        chunks.append(bins)
+        ids.append(people_ids)
+        census.add(counted)
+        progress.report("Reading trips", min(census.rows / source.rows, 1) if source.rows else None)
+    person = _joined(number_people(ids)[0]) if options.person else None
+    return Journeys(places, len(layout.slices), _joined(chunks), person), census
+
+
+def from_tracks(source: Source, layout: Layout, options: FlowOptions) -> tuple[Journeys, Census]:
+    """A trip is a move to another place. It has the time and category of the last point before the move."""
+    places, locate = len(layout.places), locator_of(layout.places, source.crs)
+    census, bins, people, onward = Census(), [], [], []
+    for cleaned, columns in cleaned_tracks(source, options, census):
+        fixes = cleaned.fixes
+        batch = as_batch(replace(fixes, time=cleaned.last_seen), columns, options)
+        outside: dict[str, Bools] = {}
+        place = place_rows(batch, locate, census, {}, outside)
+        slices = np.broadcast_to(layout.slices.of(batch.columns, {}, outside), len(fixes))
+        usable, inside = census.sift({}, outside), np.flatnonzero(place >= 0)
+        start, end = inside[:-1], inside[1:]
+        moved = (fixes.track[start] == fixes.track[end]) & (place[start] != place[end]) & usable[start]
+        start, end = start[moved], end[moved]
+        bins.append(((slices[start] * places + place[start]) * places + place[end]).astype(np.int32))
+        people.append(fixes.person[start])
+        # The period is one stretch of time, so it takes no trip from between two that it leaves.
+        onward.append(np.diff(fixes.track[start], append=-1) == 0)
+    if census.kept and not sum(map(len, bins)):
+        census.unusable[f"no move to another place by the same {options.person}"] += (
+            census.rows - census.unusable.total()
+        )
+    goes_on = np.concatenate([np.zeros(0, bool), *onward])
+    return Journeys(places, len(layout.slices), _joined(bins), _joined(people), goes_on), census
