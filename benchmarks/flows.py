@@ -44,7 +44,7 @@ def compare(source, given):
     """Medians over runs. Both methods get the same cap and rescaling, and the same epsilon."""
     options = ends.with_ends(FlowOptions(source=source, ledger=False, **{"epsilon": 1} | given))
     layout, opened = pipeline.lay_out(options), open_source(options, ends.wanted_by(options))
-    tally = (reading.from_tracks if options.tracked else reading.from_rows)(opened, layout, options)[0].trips()
+    tally = reading.read_trips(opened, layout, options)[0].tally()
     exact, drawing, places = tally.sums(1 << 20), Drawing(layout), len(layout.places)
     truth = exact.values / exact.unit
     coarse = np.tile(between(districts(drawing.centres, np.ones(places), min(places, 16))), len(layout.slices))
@@ -76,9 +76,7 @@ def compare(source, given):
 
 
 def accuracy(folder):
-    print(
-        "| Data | Places | Error of pairs | Error of districts | Top 100 found | Lines | Empty lines | Covered | Total |"
-    )
+    print("| Data | Places | Error of pairs | Of districts | Top 100 found | Lines | Empty lines | Covered | Total |")
     print("|---" * 9 + "|")
     for name, source, given in cases(folder):
         places, found = compare(source, given)

@@ -67,14 +67,25 @@ def _trust(release: "Release") -> list[str]:
             lines.append(
                 f"Single cells are mostly noise at this size. Read areas and clusters; --cell {size} would suit."
             )
+    if key == "flows":
+        lines.append(_listed(release))
     return lines
+
+
+def _listed(release: "Release") -> str:
+    facts = release.metadata
+    share = facts["listed"] / facts["total"] if facts["total"] > 0 else 0
+    if facts["min_count"] is not None:
+        return f"The lines hold {share:.0%} of the trips. One whose count_low is 0 may have no trips at all."
+    line = f"The lines hold {share:.0%} of the trips: only flows that stand out from the noise have one."
+    return line if share > 0.5 else f"{line} Fewer, larger places would show more."
 
 
 def _capping(release: "Release") -> list[str]:
     facts = release.metadata
     if facts["person"] == "row" or "rescaled" not in facts:
         return []
-    line = f"Each {facts['person']} weighs at most {facts['max_points']:,} points"
+    line = f"Each {facts['person']} weighs at most {facts['max_points']:,} {'trips' if facts['kind'] == 'flows' else 'points'}"
     if facts.get("noise") == "gaussian":
         line += " in any one area"
     if not facts["rescaled"]:

@@ -42,6 +42,11 @@ class FlowOptions(TrackOptions, SliceOptions, PlaceOptions, JobOptions):
     )
 
     @property
+    def longest(self) -> int:
+        """The most places in a sequence that is counted."""
+        return (self.max_stops or USUAL_STOPS) if self.routes else 2
+
+    @property
     def tracked(self) -> str | None:
         """The flag that says that rows are points of tracks, if one does."""
         flags = {"--consecutive": self.consecutive, "--routes": self.routes, "--max-gap": self.max_gap}

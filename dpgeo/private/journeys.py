@@ -7,7 +7,7 @@ made from earlier noisy answers. So one person adds at most M to the sums of eac
 with a meter of its own, compose.
 """
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,33 +15,44 @@ from dpgeo.arrays import Bools, Ints
 from dpgeo.private.tally import HeldTally, Rows, Sums
 
 
+@dataclass(frozen=True, repr=False)
 class Journeys:
-    def __init__(self, places: int, slices: int, bins: Ints, person: Ints | None, goes_on: Bools | None = None) -> None:
-        """`goes_on` says, for each trip, whether the next one continues that person's track."""
-        self._slices, self._pairs = slices, places * places
-        self._bins, self._person, self._goes_on = bins, person, goes_on
-        self._route: Ints | None = None
+    places: int
+    slices: int
+    bins: Ints
+    """For each trip, (slice * places + origin) * places + destination."""
+    person: Ints | None
+    goes_on: Bools | None = None
+    """For each trip, whether the next one continues that person's track."""
 
-    def _tally(self, size: int, bins: Ints) -> HeldTally:
-        people = None if self._person is None else int(self._person.max(initial=0)) + 1
-        return HeldTally(size, [Rows(bins, self._person)], people)
+    def tally(self) -> HeldTally:
+        return _tally(self.slices * self.places**2, self.bins, self.person)
 
-    def trips(self) -> HeldTally:
-        return self._tally(self._slices * self._pairs, self._bins)
 
-    def lengthened(self, heads: Ints, tails: Ints, cap: int) -> Sums:
+def _tally(size: int, bins: Ints, person: Ints | None) -> HeldTally:
+    return HeldTally(size, [Rows(bins, person)], None if person is None else int(person.max(initial=0)) + 1)
+
+
+class RouteTree:
+    """Knows which route of the present length starts with each trip."""
+
+    def __init__(self, journeys: Journeys, cap: int) -> None:
+        self._journeys, self._cap = journeys, cap
+        self._slice, self._route = np.divmod(journeys.bins.astype(np.int64), journeys.places**2)
+
+    def lengthen(self, heads: Ints, tails: Ints) -> Sums:
         """The sums, slice by slice, of routes that are one place longer than those of the last call.
 
         Route n is `heads[n]` and, starting one trip later, `tails[n]`. Both are numbers of routes in the last call, or
         at first of pairs of places. The list is in order of head and then tail, and is not empty.
         """
-        assert self._goes_on is not None
-        route = self._bins.astype(np.int64) % self._pairs if self._route is None else self._route
-        own, listed = route << 32 | np.roll(route, -1), heads.astype(np.int64) << 32 | tails
+        journeys = self._journeys
+        assert journeys.goes_on is not None
+        own, listed = self._route << 32 | np.roll(self._route, -1), heads.astype(np.int64) << 32 | tails
         found = np.minimum(np.searchsorted(listed, own), len(listed) - 1)
         # Where either part is -1, `own` is negative and matches nothing.
-        self._route = np.where(self._goes_on & (listed[found] == own), found, -1)
-        size = self._slices * len(listed)
-        bins = np.where(self._route < 0, size, self._bins // self._pairs * len(listed) + self._route)
-        sums = self._tally(size + 1, bins).sums(cap)
-        return replace(sums, values=sums.values[:size])
+        self._route = np.where(journeys.goes_on & (listed[found] == own), found, -1)
+        spare = journeys.slices * len(listed)
+        bins = np.where(self._route < 0, spare, self._slice * len(listed) + self._route)
+        sums = _tally(spare + 1, bins, journeys.person).sums(self._cap)
+        return replace(sums, values=sums.values[:spare])

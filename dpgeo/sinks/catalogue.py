@@ -38,6 +38,7 @@ LAYERS = {
     "rectangles": Layer("Rectangles", "A rectangle around each cluster's cells.", ("cluster_id",), "Polygon", "dashed"),
     "flows": Layer("Flows", "Estimated trips between two places.", ("origin", "destination"), "LineString", "lines"),
     "routes": Layer("Routes", "Frequent sequences of zones.", (), "LineString", "lines"),
+    "places": Layer("Places", "Estimated trips from and to every cell or zone.", ("place",), "MultiPolygon"),
     "rules": Layer("Rules", "Zones that the same people visit.", (), "LineString", "lines", measure="support"),
     "itemsets": Layer("Itemsets", "Sets of zones that the same people visit.", measure="support"),
     "points": Layer(
@@ -67,6 +68,10 @@ COMMENTS = {
     "origin": "Where the trips start.",
     "destination": "Where the trips end.",
     "route": "The zones passed, in order.",
+    "stops": "Number of places on the route.",
+    "place": "The zone's label, or the cell's i,j.",
+    "departures": "Estimated trips that start here, whether or not they have a line.",
+    "arrivals": "Estimated trips that end here, whether or not they have a line.",
     "antecedent": "The zones that a person visits.",
     "consequent": "The zones that such a person also visits.",
     "support": "Estimated support for this set of zones.",

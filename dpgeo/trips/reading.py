@@ -26,7 +26,7 @@ def _joined(chunks: list[Ints]) -> Ints:
     return np.concatenate([np.zeros(0, np.int32), *chunks])
 
 
-def from_rows(source: Source, layout: Layout, options: FlowOptions) -> tuple[Journeys, Census]:
+def _from_rows(source: Source, layout: Layout, options: FlowOptions) -> tuple[Journeys, Census]:
     """Each row is a trip."""
     places, crs = len(layout.places), end_crs(source, options)
     locate = locator_of(layout.places, source.crs)
@@ -57,7 +57,7 @@ def from_rows(source: Source, layout: Layout, options: FlowOptions) -> tuple[Jou
     return Journeys(places, len(layout.slices), _joined(chunks), person), census
 
 
-def from_tracks(source: Source, layout: Layout, options: FlowOptions) -> tuple[Journeys, Census]:
+def _from_tracks(source: Source, layout: Layout, options: FlowOptions) -> tuple[Journeys, Census]:
     """A trip is a move to another place. It has the time and category of the last point before the move."""
     places, locate = len(layout.places), locator_of(layout.places, source.crs)
     census, bins, people, onward = Census(), [], [], []
@@ -81,3 +81,7 @@ def from_tracks(source: Source, layout: Layout, options: FlowOptions) -> tuple[J
         )
     goes_on = np.concatenate([np.zeros(0, bool), *onward])
     return Journeys(places, len(layout.slices), _joined(bins), _joined(people), goes_on), census
+
+
+def read_trips(source: Source, layout: Layout, options: FlowOptions) -> tuple[Journeys, Census]:
+    return (_from_tracks if options.tracked else _from_rows)(source, layout, options)

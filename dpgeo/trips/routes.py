@@ -45,7 +45,7 @@ def _candidates(front: Ints, back: Ints, count: Floats, most: int) -> tuple[Ints
 def grow(
     flows: Table, places: int, levels: int, meter_for: Callable[[Ints, Ints], Meter], factor: float
 ) -> Iterator[Level]:
-    """`meter_for(heads, tails)` pays for one level. See Journeys.lengthened."""
+    """`meter_for(heads, tails)` pays for one level. See RouteTree.lengthen."""
     count, sure = (each.reshape(-1, places * places) for each in (flows.count, flows.sure))
     number = np.flatnonzero(sure.any(axis=0))
     front, back = np.divmod(number, places)

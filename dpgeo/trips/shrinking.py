@@ -119,7 +119,8 @@ def shrink(answers: Answers, expected: Floats) -> Shrunk:
     belief = np.tensordot(weights, priors, 1)[seen // len(steps)] * likelihood.T[seen % len(steps)]
     belief /= belief.sum(axis=1, keepdims=True)
     mean, below = belief @ truths, belief.cumsum(axis=1)
-    low, high = (truths[(below < each).sum(axis=1)] for each in (0.025, 0.975))
+    edges = np.r_[0, (truths[1:] + truths[:-1]) / 2, truths[-1]]
+    low, high = edges[(below < 0.025).sum(axis=1)], edges[(below < 0.975).sum(axis=1) + 1]
 
     kind = (np.cumsum(times > 0) - 1)[kind]
     tables = mean, (belief @ truths**2 - mean**2).clip(0), low, high
