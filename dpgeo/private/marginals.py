@@ -29,22 +29,30 @@ _FAR = 2.0**59  # Public amounts are clipped to this, so that no score overflows
 
 
 class Weighed:
-    """Coded rows with their weights. None stands for a weight of M each."""
+    """Coded rows with their weights. Without `person`, each row is a person and weighs M."""
 
-    def __init__(self, coded: Coded, weights: Ints | None) -> None:
-        self.coded, self.weights = coded, weights
+    def __init__(self, coded: Coded, person: Ints | None = None, cap: int = 1) -> None:
+        self.coded, self._person = coded, person
+        self.weights = None if person is None else weights_of(np.bincount(person) * POINT, cap)[person]
 
     @classmethod
     def of(cls, columns: Sequence[Ints], person: Ints | None, cap: int) -> "Weighed":
-        weights = None if person is None else weights_of(np.bincount(person) * POINT, cap)[person]
-        return cls(Coded(dict(enumerate(columns)), len(columns[0])), weights)
+        return cls(Coded(dict(enumerate(columns)), len(columns[0])), person, cap)
 
     def thinned(self, step: int) -> "Weighed":
-        """Each row with probability 1 / step. However the coins fall, a person's weights still add up to M at most."""
-        keep = below(step, self.coded.rows) == 0
-        columns = {number: codes.compress(keep) for number, codes in self.coded.columns.items()}
-        weights = None if self.weights is None else self.weights.compress(keep)
-        return Weighed(Coded(columns, int(keep.sum()), remember=True), weights)
+        """At most one row of each person, which then weighs M. A row is kept with probability weight / (M step).
+
+        Each person rolls a die of their own, so however the dice fall, they add M at most and change nobody else's row.
+        """
+        if self._person is None or self.weights is None:
+            kept = np.flatnonzero(below(step, self.coded.rows) == 0)
+        else:
+            order = np.argsort(self._person, kind="stable")
+            _, first, count = np.unique(self._person[order], return_index=True, return_counts=True)
+            place = below(M * step, len(first)) // self.weights[order[first]]  # A person's rows all weigh the same.
+            kept = order[(first + place)[place < count]]
+        columns = {number: codes[kept] for number, codes in self.coded.columns.items()}
+        return Weighed(Coded(columns, len(kept), remember=True))
 
     def marginal(self, axes: Sequence[Axis]) -> Ints:
         cells, size = self.coded.cells(axes), math.prod(shape_of(axes))
@@ -72,7 +80,7 @@ class ExactTable:
     """The `Table` of dpgeo.synthesis.asking. It takes all that the account has left."""
 
     def __init__(self, rows: Weighed, cap: int, account: Account, answers: int, step: int = 1) -> None:
-        """It uses delta only if that gives less noise on about `answers` marginals. Scores read one row in `step`."""
+        """It uses delta only if that gives less noise on about `answers` marginals. Scores read `thinned(step)`."""
         self._rows, self._unit, self._step = rows, M // cap, step
         self._scored: Weighed | None = None
         self._scores: list[int] = []

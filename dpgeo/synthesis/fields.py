@@ -112,7 +112,7 @@ class Times:
         return np.asarray(pc.local_timestamp(pa.array(moments, pa.timestamp("us", self.zone))).cast(pa.int64()))
 
     def _calendar(self) -> tuple[int, int, Ints]:
-        """The first local day, the days in a unit (1 or 7), and the unit that each date code starts at, then the end."""
+        """The first local day, the days in a unit (1 or 7), and the edges of the date codes, in units."""
         first, last = self._local(np.array([self.start, self.end - 1])) // DAY
         unit = 1 if last - first < self.MOST_DATES else 7
         units = (last - first) // unit + 1
