@@ -10,12 +10,21 @@ _HOMES = {
     "publish": "pipeline",
     "grid": "pipeline",
     "synthesize": "synthesis.pipeline",
+    "flows": "trips.pipeline",
+    "rules": "itemsets.pipeline",
+    "plan": "trials.planning",
+    "evaluate": "trials.evaluating",
+    "audit": "trials.auditing",
+    "pool_keygen": "pooling.keys",
+    "pool_plan": "pooling.planning",
+    "pool_run": "pooling.site",
     "read": "release",
     "Release": "release",
     "DpgeoError": "errors",
     "InputError": "errors",
     "BudgetError": "errors",
     "DeliveryError": "errors",
+    "PoolError": "pooling.faults",
 }
 __all__ = list(_HOMES)
 
