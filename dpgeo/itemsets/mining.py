@@ -71,9 +71,10 @@ def _bar(counts: list[Floats], least: float, top: int | None) -> float:
 
 def mine(supports: Supports, account: Account, items: Items, options: RulesOptions) -> Found:
     sets: Ints = np.arange(len(items.labels))[:, None]
-    meter = account.meter(supports.histogram(1, sets), account.epsilon * HEADCOUNT)
+    cost = account.epsilon * HEADCOUNT
+    meter = account.meter(supports.histogram(1, sets), cost)
     people = max(round(float(meter.measure(np.zeros(meter.size, np.int64), np.array([WHOLE]))[0])), 1)
-    noise = 2**0.5 * float(meter.noise(WHOLE).scale * account.epsilon * HEADCOUNT / (1 - HEADCOUNT))  # at epsilon 1
+    noise = 2**0.5 * float(meter.noise(WHOLE).scale) * cost  # its deviation at an epsilon of 1
     least = max(np.ceil(options.min_support * people - 1e-6), 1)
     shares, most = np.zeros(len(sets)), np.full(len(sets), float(people))
     members: list[Ints] = []

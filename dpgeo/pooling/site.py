@@ -1,0 +1,144 @@
+"""One site's whole run: check, read, greet, charge, answer, and write the release that all sites share."""
+
+from collections.abc import Iterable
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from dpgeo import progress
+from dpgeo.errors import BudgetError, InputError
+from dpgeo.folders import data_folder
+from dpgeo.job import Job
+from dpgeo.ledger.balance import Balance
+from dpgeo.options.declare import takes
+from dpgeo.options.pool import COLUMNS, PoolRunOptions
+from dpgeo.pooling.exchange import Exchange
+from dpgeo.pooling.faults import MALFORMED, Breach, PoolError
+from dpgeo.pooling.folder import Folder
+from dpgeo.pooling.journal import Journal, journal_path
+from dpgeo.pooling.keys import read_secret
+from dpgeo.pooling.messages import LONGEST_HEADER, Message
+from dpgeo.pooling.metering import LeaderAccount, Recorded, follow
+from dpgeo.pooling.plan import Plan
+from dpgeo.pooling.post import Post
+from dpgeo.pooling.tasks import MapTask, RulesTask, task_of
+from dpgeo.private.account import Account
+from dpgeo.release import Release
+
+
+class _PooledJob(Job):
+    """A job that is charged once, however often it is resumed."""
+
+    def __init__(self, task: MapTask | RulesTask, journal: Journal) -> None:
+        super().__init__(task.job_options, task.wanted)
+        self._journal = journal
+
+    def _record(self, *, trial: bool) -> Balance | None:
+        if self._journal.get("paid"):
+            return None
+        balance = super()._record(trial=trial)
+        if not trial:
+            self._journal.once("paid", lambda: b"yes")
+        return balance
+
+
+def _inside(path: Path, folder: Path) -> bool:
+    return any(each.exists() and each.samefile(folder) for each in (path.resolve(), *path.resolve().parents))
+
+
+def _keep_out(folder: Path, paths: Iterable[Path], what: str) -> None:
+    for path in paths:
+        if _inside(path, folder):
+            raise InputError(f"{path} holds {what}, and lies in the shared folder, where every site can read it.")
+
+
+def _agreed(options: PoolRunOptions) -> Plan:
+    plan = Plan.read(options.plan)
+    if options.fingerprint is None and _inside(options.plan, options.folder):
+        raise InputError(
+            "The plan lies in the shared folder, where any site could swap it for one with a larger epsilon. "
+            "Run a copy of your own that you have read, or give the agreed --fingerprint."
+        )
+    if options.fingerprint and options.fingerprint.strip().lower() != plan.fingerprint:
+        raise InputError(f"{options.plan} is a different plan: its fingerprint is {plan.fingerprint}.")
+    return plan
+
+
+def _own_options(options: PoolRunOptions, plan: Plan) -> dict[str, Any]:
+    """Those that the site adds to the plan's. It may rename a column of the plan, but not bring in another."""
+    for name in COLUMNS:
+        if getattr(options, name) and not getattr(plan.public, name, None):
+            raise InputError(f"The plan has no --{name} column. Leave it out.")
+    names = {each.name for each in options.declared()} & {each.name for each in plan.public.declared()}
+    return {name: getattr(options, name) for name in names if getattr(options, name) is not None}
+
+
+def _measure(task: MapTask | RulesTask, exact: Any, paid: Account, exchange: Exchange) -> Message:
+    if exchange.site != exchange.plan.leader:
+        return follow(paid, exchange, exact, with_candidates=exchange.plan.rules)
+    data = Recorded(exact)
+    return exchange.state("result", *task.lead(data, LeaderAccount(paid, exchange, data)))
+
+
+def _release(task: MapTask | RulesTask, result: Message, metadata: dict[str, Any]) -> Release:
+    try:
+        release = task.assemble(result.facts, result.arrays, metadata)
+        release.summary()  # It reads the rest of the leader's facts.
+    except MALFORMED as error:
+        raise Breach(f"The result that {result.address.site} states is malformed.") from error
+    return release
+
+
+def _take_part(task: MapTask | RulesTask, job: Job, exchange: Exchange, options: PoolRunOptions) -> Release:
+    plan = exchange.plan
+    with job:
+        _keep_out(options.folder, job.source.files, "the points")
+        exact, census = task.read(job.source)
+        for note in census.notes():
+            progress.log.warning(note)
+        if options.checks:
+            census.check()
+        # Nobody pays until every site has read its data and found room in its budget.
+        greetings = exchange.greet({"checks": options.checks})
+        exchange.journal.unchanged("data", exact.sums(1, task.singles).values)
+        paid = job.charge()
+    result = _measure(task, exact, paid, exchange)
+    metadata = Job(plan.public, task.wanted).metadata(task.kind)
+    metadata |= {
+        "checks": any(each.get("checks") for each in greetings),
+        "pool": plan.describe() | {"run": options.run},
+    }
+    release = _release(task, result, metadata | {"notice": f"{metadata['notice']} {plan.promise()}"})
+    exchange.finish()
+    return release
+
+
+@takes(PoolRunOptions)
+def pool_run(options: PoolRunOptions) -> Release:
+    """Take this site's part in a pooled release, waiting for the others. The same call resumes a run that stopped."""
+    _keep_out(options.folder, [options.key], "the secret key")
+    _keep_out(options.folder, [data_folder() / "pool"], "this site's secrets")
+    plan, key = _agreed(options), read_secret(options.key)
+    site = next((name for name, public in plan.keys.items() if public == key.public_key()), None)
+    if site is None:
+        raise InputError(f"{options.key} is not the key of any site in the plan: {', '.join(plan.keys)}.")
+    progress.log.info("%s", plan.summary())
+    task = task_of(plan, **_own_options(options, plan))
+    post = Post(Folder(options.folder, options.run, task.largest + 2 * LONGEST_HEADER), plan, options.timeout)
+    with closing(Journal(journal_path(plan.digest, options.run, site))) as journal:
+        if journal.get("paid"):
+            progress.log.info(
+                "Run %s is already paid for, and is resumed. A new release needs a new --run.", options.run
+            )
+        job, exchange = _PooledJob(task, journal), Exchange(plan, options.run, site, key, post, journal)
+        try:
+            release = _take_part(task, job, exchange, options)
+        except BudgetError:
+            exchange.give_notice("Its budget does not allow this release.")
+            raise
+        except PoolError as error:
+            if isinstance(error, Breach):
+                exchange.give_notice(str(error))
+            cost = "The run is paid for, and resuming it is free." if journal.get("paid") else "Nothing was spent."
+            raise type(error)(f"{error}\n{cost}") from error.__cause__
+    return job.deliver(release)

@@ -1,0 +1,101 @@
+"""What can be pooled: a map, or rules. Each is the ordinary pipeline, cut where its findings pass to all sites."""
+
+import json
+import re
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from dpgeo import intake, pipeline
+from dpgeo.arrays import Ints
+from dpgeo.errors import InputError
+from dpgeo.estimate.result import Estimate
+from dpgeo.itemsets import layers, reading
+from dpgeo.itemsets.candidates import MOST_CANDIDATES
+from dpgeo.itemsets.items import list_items
+from dpgeo.itemsets.mining import Found, mine
+from dpgeo.layout import MOST_ROWS, Layout, places_of
+from dpgeo.options.publish import PublishOptions
+from dpgeo.options.rules import RulesOptions
+from dpgeo.pooling.exchange import Content
+from dpgeo.pooling.messages import Arrays
+from dpgeo.pooling.plan import Plan
+from dpgeo.private.account import Account
+from dpgeo.private.census import Census
+from dpgeo.release import Release
+from dpgeo.slicing import Slices
+from dpgeo.sources.base import Source
+from dpgeo.survey import Survey, survey
+
+
+def _plain(facts: dict[str, Any], arrays: Arrays, metadata: dict[str, Any]) -> dict[str, Any]:
+    """The leader's facts. They may hold numbers and single words, and cannot replace what this site knows itself."""
+    words_and_numbers = re.fullmatch(r'(?:"\w{1,40}"|[^"\\])*', json.dumps(facts, allow_nan=False))
+    if not words_and_numbers or not all((np.abs(each) < 1e30).all() for each in arrays.values()):
+        raise ValueError("The result holds text, or numbers that are not finite.")
+    return {name: value for name, value in facts.items() if name not in metadata}
+
+
+class MapTask:
+    def __init__(self, plan: Plan, public: PublishOptions, own: PublishOptions) -> None:
+        self._public, self._own = public, own
+        self._layout = Layout(plan.grid or places_of(public), Slices(public, public.timezone))
+        if self._layout.bins > MOST_ROWS:
+            raise InputError(f"The plan has more than the limit of {MOST_ROWS:,} rows.")
+        self.kind, self.largest = "zones" if public.zoned else "grid", 128 * self._layout.bins
+        self.job_options, self.wanted = own, intake.wanted_by(own)
+        self.singles: Ints | None = None
+
+    def read(self, source: Source) -> tuple[Any, Census]:
+        tallies, census = intake.gather(source, self._layout, self._own)
+        return tallies[0], census
+
+    def lead(self, exact: Any, account: Account) -> Content:
+        found = survey([exact], account, self._layout, self._public)
+        columns = {
+            name: each for name, each in (vars(found.estimate) | {"sums": found.sums}).items() if each is not None
+        }
+        return found.facts, {
+            name: each.astype("f8" if each.dtype.kind == "f" else "i8") for name, each in columns.items()
+        }
+
+    def assemble(self, facts: dict[str, Any], arrays: Arrays, metadata: dict[str, Any]) -> Release:
+        if any(each.shape != (self._layout.bins,) for each in arrays.values()) or arrays["level"].max() > 32:
+            raise ValueError("The result does not fit the plan's cells.")
+        columns = {name: each.copy() for name, each in arrays.items()}
+        sums = columns.pop("sums") if self._public.valued else None
+        found = Survey(Estimate(**columns), sums, _plain(facts, arrays, metadata))
+        return pipeline.assemble(found, self._layout, self._public, metadata)
+
+
+class RulesTask:
+    def __init__(self, public: RulesOptions, own: RulesOptions) -> None:
+        self._public, self._own, self._items = public, own, list_items(public)
+        self.kind, self.largest = "rules", 8 * (public.max_size + 3) * public.max_size * MOST_CANDIDATES
+        self.job_options, self.wanted = reading.as_rows(own), reading.wanted_by(own)
+        self.singles: Ints | None = np.arange(len(self._items.labels))[:, None]
+
+    def read(self, source: Source) -> tuple[Any, Census]:
+        return reading.gather(source, self._items, self._own)
+
+    def lead(self, exact: Any, account: Account) -> Content:
+        found = mine(exact, account, self._items, self._public)
+        return found.facts, {"members": found.members.astype(np.int32), "counts": found.counts}
+
+    def assemble(self, facts: dict[str, Any], arrays: Arrays, metadata: dict[str, Any]) -> Release:
+        members, counts = arrays["members"], arrays["counts"]
+        if members.shape != (len(counts), self._public.max_size) or members.min(initial=0) < -1:
+            raise ValueError("The result does not fit the plan's items.")
+        found = Found(members, counts, _plain(facts, arrays, metadata))
+        release = layers.assemble(found, self._items, self._public, metadata)
+        layers.strongest(release)  # It reads the rest of the facts.
+        return release
+
+
+def task_of(plan: Plan, **own: Any) -> MapTask | RulesTask:
+    """`own` has the site's options: its source, columns, ledger and destination."""
+    public = plan.public
+    if isinstance(public, RulesOptions):
+        return RulesTask(public, replace(public, **own))
+    return MapTask(plan, public, replace(public, **own))

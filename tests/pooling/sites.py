@@ -1,0 +1,81 @@
+"""A pool whose sites are threads of this process."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+from dpgeo.errors import DpgeoError
+from dpgeo.ledger.book import Ledger
+from dpgeo.pooling.journal import journal_path
+from dpgeo.pooling.keys import pool_keygen
+from dpgeo.pooling.messages import parse
+from dpgeo.pooling.planning import pool_plan
+from dpgeo.pooling.site import pool_run
+from tests import city
+
+OWN = ("x", "y", "source_crs", "ledger")
+
+
+class Pool:
+    """Sites a, b, c... share out the rows of `frame`, by person if the plan has one. They plan 16 x 16 squares."""
+
+    def __init__(self, root, frame, count=3, **planned):
+        self.root, self.names = root, list("abcdefghij"[:count])
+        self.folder, self.path = root / "shared", root / "plan.json"
+        self.folder.mkdir(parents=True)
+        owner = frame[planned["person"]].factorize()[0] if "person" in planned else frame.index
+        self.data = {name: frame[owner % count == number] for number, name in enumerate(self.names)}
+        if not planned.get("rules"):
+            planned = {name: each for name, each in city.options(**planned).items() if name not in OWN}
+        self.planned = {"sites": [pool_keygen(name, into=root)[1] for name in self.names]} | planned
+        self.plan = pool_plan(to=self.path, **self.planned)
+
+    def options(self, name, **given):
+        usual = {"source": self.data[name], "plan": self.path, "key": self.root / f"{name}.key", "folder": self.folder}
+        if "x" in getattr(self.data[name], "columns", ()):
+            usual |= {"x": "x", "y": "y", "source_crs": city.CRS}
+        return usual | {"ledger": self.root / f"{name}.ledger", "dataset": name, "timeout": 120} | given
+
+    def site(self, name, **given):
+        """One site's release, or the error that stopped it."""
+        try:
+            return pool_run(**self.options(name, **given))
+        except DpgeoError as error:
+            return error
+
+    def run(self, each=None, **given):
+        """Run all sites at once. `each` has further options for some of them."""
+        with ThreadPoolExecutor(len(self.names)) as threads:
+            running = [threads.submit(self.site, name, **given | (each or {}).get(name, {})) for name in self.names]
+            return [site.result() for site in running]
+
+    def step(self, name, **given):
+        """Let a site go as far as it can without waiting."""
+        return self.site(name, timeout=1e-9, **given)
+
+    def advance(self, round, **given):
+        """Let the sites take turns until all that speak in this round have sent their message, and no further."""
+        for _ in range(round + 1):
+            for name in self.names:
+                self.step(name, **given)
+
+    def file(self, round, name, run="1"):
+        return self.folder / f"{run}.{round:03}.{name}.msg"
+
+    def message(self, round, name, run="1"):
+        return parse(self.file(round, name, run).read_bytes())
+
+    def files(self):
+        return {path.name: path.read_bytes() for path in self.folder.glob("*.[0-9]*.msg")}
+
+    def state(self, name, run="1"):
+        return journal_path(self.plan.digest, run, name)
+
+    def charges(self, name):
+        return [
+            each.cost.epsilon for balance in Ledger(self.root / f"{name}.ledger").balances() for each in balance.charges
+        ]
+
+    def edit_plan(self, change):
+        document = json.loads(self.path.read_text())
+        change(document)
+        self.path.write_text(json.dumps(document))
