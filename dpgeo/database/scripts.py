@@ -14,7 +14,7 @@ from dpgeo.progress import log
 
 WRITERS_LOCK = int.from_bytes(b"dpgeo-w")
 """The advisory lock that a database's writers take in turn."""
-FUNCTIONS = r"^(dpgeo_.*|count_in|cell_at|hotspots|compare|tile)$"
+FUNCTIONS = r"^(dpgeo_.*|count_in|cell_at|hotspots|compare|tile|top_flows|place_at)$"
 
 
 def script() -> str:

@@ -120,7 +120,7 @@ def _draw_classes(ax: Any, key: str, frame: gpd.GeoDataFrame, view: theme.Classe
     border = {"edgecolor": "white", "linewidth": 0.5} if key == "zones" else {"edgecolor": "face", "linewidth": 0.2}
     if not lines:
         _draw(ax, shapes[classes == 0], facecolor=theme.GROUND, **border)
-    for number, (label, colour, width) in enumerate(zip(view.labels, view.colours, view.widths(), strict=True), 1):
+    for number, (label, colour, width) in enumerate(zip(view.labels, view.colours, view.widths(frame), strict=True), 1):
         if lines:
             _draw(ax, shapes[classes == number], facecolor="none", edgecolor=colour, linewidth=width * POINTS_PER_MM)
             handles.append(Line2D([], [], color=colour, linewidth=width * POINTS_PER_MM, label=label))
@@ -134,7 +134,7 @@ def _draw_classes(ax: Any, key: str, frame: gpd.GeoDataFrame, view: theme.Classe
 
 def _draw_plain(ax: Any, key: str, frame: gpd.GeoDataFrame) -> Any:
     layer, shapes = catalogue.layer(key), frame.geometry.to_numpy()
-    colour, label = theme.dots(key) if layer.look == "dots" else (theme.OUTLINE, layer.title)
+    colour, label = theme.one_colour(key)
     if frame.geom_type.str.contains("Point").all():
         x, y = scene.outlines(shapes).points.T
         ax.plot(x, y, ".", color=colour, alpha=0.5, markersize=7 if len(x) < 5_000 else 2, mew=0, rasterized=True)

@@ -29,9 +29,10 @@ class Axis:
 
 
 def axes(product: Product) -> list[Axis]:
-    """One axis for each way that the product is sliced. They come from the main layer, which has every slice."""
+    """One axis for each way that the product is sliced. They come from a layer that has every slice."""
     found = []
-    for key, frame in list(product.layers.items())[:1]:
+    for key in ["places"] if "places" in product.layers else list(product.layers)[:1]:
+        frame = product.layers[key]
         for column in catalogue.slice_columns(key, frame, product.metadata):
             values = frame[column].dropna().unique().tolist()
             if column != "time_end" and values:

@@ -52,7 +52,7 @@ def for_layer(key: str, product: Product) -> list[Style]:
     if labelled:
         shared.append(_labels(frame, axes))
     renderers = [
-        (view.name, view.title, _renderer(_entries(key, view), _value(view), axes))
+        (view.name, view.title, _renderer(_entries(key, view, frame), _value(view), axes))
         for view in theme.views(key, frame, metadata)
     ] or [(layer.title, layer.about, _renderer([_plain_entry(key, frame)], None, axes))]
     settings = {"labelsEnabled": int(labelled), "styleCategories": "Symbology|Labeling|MapTips|Temporal"}
@@ -78,9 +78,10 @@ def _value(view: theme.Classes) -> str:
     return view.column or theme.MARGIN_IN_QGIS
 
 
-def _entries(key: str, view: theme.Classes) -> list[_Entry]:
+def _entries(key: str, view: theme.Classes, frame: gpd.GeoDataFrame) -> list[_Entry]:
     if catalogue.layer(key).look == "lines":
-        parts = [qml.line(rgba(colour, 0.85), width) for colour, width in zip(view.colours, view.widths(), strict=True)]
+        widths = view.widths(frame)
+        parts = [qml.line(rgba(colour, 0.85), width) for colour, width in zip(view.colours, widths, strict=True)]
     else:
         # A hairline in the fill's own colour closes the seams that antialiasing leaves between neighbours.
         border = rgba(_WHITE) if key == "zones" else None
@@ -100,7 +101,7 @@ def _plain_entry(key: str, frame: gpd.GeoDataFrame) -> _Entry:
         return _Entry(layer.title, qml.symbol(qml.fill(None, rgba(_WHITE, 0.55), 0.65), qml.fill(None, edge, 0.32)))
     if layer.look == "dashed":
         return _Entry(layer.title, qml.symbol(qml.fill(None, rgba(theme.INK, 0.65), 0.22, "dash")))
-    colour, caption = theme.dots(key) if layer.look == "dots" else (theme.OUTLINE, layer.title)
+    colour, caption = theme.one_colour(key)
     kind = next(iter(frame.geom_type.dropna()), layer.geometry)
     if "Point" in kind:
         part = qml.dot(rgba(colour, 0.5), 1.4 if len(frame) < 5_000 else 0.7)

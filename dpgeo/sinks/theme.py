@@ -18,6 +18,7 @@ COOL = ("#e4f1e1", "#b4dccb", "#7cc0bd", "#4a9db3", "#2f74a3", "#2a4b86", "#1f26
 OUTLINE = "#0b4f63"
 INK = "#1d2530"
 GROUND = "#e9ebee"
+BACKDROP = "#c3c9d0"
 SYNTHETIC = "#2f74a3"
 MASKED = "#b8431f"
 
@@ -52,9 +53,11 @@ class Classes:
         values = numbers(frame[self.column]) if self.column else margin(frame)
         return np.where(np.isnan(values), 0, np.searchsorted(self.starts, values, side="right")).astype(np.uint8)
 
-    def widths(self) -> list[float]:
-        """For lines, in millimetres."""
-        return [round(0.2 + 1.8 * ((n + 1) / len(self.starts)) ** 2.5, 2) for n in range(len(self.starts))]
+    def widths(self, frame: pd.DataFrame) -> list[float]:
+        """For lines, in millimetres. A crowded class is drawn thinner, or its lines would run together."""
+        rank = np.arange(1, len(self.starts) + 1) / len(self.starts)
+        crowd = np.bincount(self.of(frame), minlength=len(rank) + 1)[:0:-1].cumsum()[::-1]
+        return [round(float(each), 2) for each in np.minimum(0.2 + 1.8 * rank**2.5, 0.04 + 5 / (crowd + 1) ** 0.55)]
 
 
 def numbers(values: pd.Series) -> NDArray[np.float64]:
@@ -152,8 +155,11 @@ def level(metadata: Mapping[str, Any]) -> str:
     return f"{100 * (metadata.get('interval_level') or 0.95):g}% interval"
 
 
-def dots(key: str) -> tuple[str, str]:
-    """The colour and caption of a layer of single records."""
+def one_colour(key: str) -> tuple[str, str]:
+    """The colour and caption of a layer that has no classes."""
+    layer = catalogue.layer(key)
+    if layer.look != "dots":
+        return BACKDROP if key == "places" else OUTLINE, layer.title
     return (MASKED, "Masked: NOT differentially private") if key == "masked" else (SYNTHETIC, "Synthetic: not real")
 
 

@@ -57,7 +57,10 @@ def without_jumps(fixes: Fixes, crs: CRS, km_per_hour: float) -> Fixes:
         before = np.where(track[before] == track[step], before, step)
         after = np.where(track[after] == track[step], after, step + 1)
         first_mends, second_mends = ~limit.broken(left[before], left[step + 1]), ~limit.broken(left[step], left[after])
-        second_is_shorter = runs[run + 1] - runs[run] <= runs[run] - runs[run - 1]
+        # Of two runs of one length, the one that a jump leads both into and out of counts as shorter.
+        jumped = np.r_[False, broken, False][runs]
+        length = 2 * np.diff(runs) - (jumped[:-1] & jumped[1:])
+        second_is_shorter = length[run] <= length[run - 1]
         keep = np.ones(len(left), bool)
         keep[step + np.where(first_mends == second_mends, second_is_shorter, second_mends)] = False
         kept = np.flatnonzero(keep)

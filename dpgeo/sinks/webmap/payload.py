@@ -70,10 +70,12 @@ def _projected(frames: dict[str, gpd.GeoDataFrame]) -> dict[str, gpd.GeoDataFram
 def _layer(key: str, frame: gpd.GeoDataFrame, product: Product, axes: list[slices.Axis], canvas: Canvas) -> Any:
     layer, metadata = catalogue.layer(key), product.metadata
     sliced = catalogue.slice_columns(key, frame, metadata)
-    colour, title = theme.dots(key) if layer.look == "dots" else (theme.OUTLINE, layer.title)
+    colour, title = theme.one_colour(key)
     counts = [] if layer.users_columns else [each for each in ("count", "count_low", "count_high") if each in frame]
     shapes, packed = frame.geometry.to_numpy(), {}
-    if sliced and layer.look == "shaded" and layer.key and set(layer.key) <= set(frame):  # Slices share shapes.
+    if (
+        sliced and layer.look in ("shaded", "plain") and layer.key and set(layer.key) <= set(frame)
+    ):  # Slices share shapes.
         shape_of = frame.groupby(list(layer.key), sort=False, dropna=False).ngroup().to_numpy()
         shapes = shapes[np.unique(shape_of, return_index=True)[1]]
         packed["shapeOf"] = _pack(shape_of, "i4", steps=True)
@@ -91,7 +93,7 @@ def _layer(key: str, frame: gpd.GeoDataFrame, product: Product, axes: list[slice
         "slices": [_pack(axis.positions(frame), "i4") if axis.column in sliced else None for axis in axes],
         "views": [
             {"name": view.name, "title": view.title, "labels": view.labels, "colours": view.colours}
-            | {"undrawn": view.undrawn, "widths": view.widths(), "classes": _pack(view.of(frame), "u1")}
+            | {"undrawn": view.undrawn, "widths": view.widths(frame), "classes": _pack(view.of(frame), "u1")}
             for view in theme.views(key, frame, metadata)
         ],
         "counts": {column: _column(frame[column]) for column in counts},
