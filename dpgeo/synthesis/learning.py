@@ -99,7 +99,7 @@ def _parent_sets(
     network: Sequence[Family], most: int, target: Ladder | None, count: int, rng: np.random.Generator
 ) -> set[tuple[Ladder, ...]]:
     """About `count` sets that hold the newest variable: alone, with its own parents, or with others at random."""
-    fixed = dict.fromkeys([network[-1].child] if target is None else [target, network[-1].child])
+    fixed = dict.fromkeys([*([target] if target else []), network[-1].child][:most])
     others = [each.child for each in network if each.child not in fixed]
     own = np.array([each in dict(network[-1].parents) for each in others])
     sets = {tuple(fixed)}
