@@ -11,8 +11,9 @@ PUBLISH, PREPARE, REUSE, BUDGET = "Publish", "Before publishing", "Reuse a relea
 _WHO = ("source", "person", "one_row_per_person")
 _GRID = ("region", "cell", "shape")
 MAP = ("cells", "clusters", "hulls", "zones", "blocks", "rectangles")
-_USUAL = {"epsilon": {"suggested": 1}}
-_NAMED = {"name": {"required": True, "help": "The name that the tables start with."}}
+_CELL = {"cell": {"suggested": "250"}}
+_USUAL: dict[str, dict[str, Any]] = {"epsilon": {"suggested": 1, "required": True}, **_CELL}
+_NAMED: dict[str, dict[str, Any]] = {"name": {"required": True, "help": "The name that the tables start with."}}
 
 _HOW_TO_PUBLISH = """
 The counts carry just enough random noise that nobody can tell from the map whether any one person is in the data. You
@@ -69,6 +70,72 @@ TOOLS = [
         "It reads no points and costs nothing.\n\nThe columns i and j match those of any release on the same grid.",
         _GRID,
         ("grid",),
+        changed=_CELL,
+    ),
+    Tool(
+        "plan",
+        "plan",
+        "Plan a release",
+        PREPARE,
+        "Suggests a cell size, and says how large the error would be, from rough guesses of how many people and points "
+        "there are.\n\nIt reads no points and costs nothing. Take the guesses from public knowledge, such as an annual "
+        "report.",
+        ("region", "people", "points", "epsilon"),
+    ),
+    Tool(
+        "evaluate",
+        "evaluate",
+        "Evaluate settings (not private)",
+        PREPARE,
+        "Tries several cell sizes and epsilons on the real points, and reports how far each map is from the truth. "
+        "It spends no budget and writes no layers.\n\nThe report is NOT PRIVATE: it shows the true counts. Keep it as "
+        "safe as the points themselves.",
+        (*_WHO, *_GRID, "epsilon", "report"),
+        changed={"cell": {"suggested": "150,300"}, "epsilon": {"suggested": "0.3,1"}, "report": {"required": True}},
+    ),
+    Tool(
+        "synthesize",
+        "synthesize",
+        "Synthesize points with attributes",
+        PUBLISH,
+        "Invents rows that resemble the real ones, in where they lie and in how their columns go together. None is a "
+        "real person, and the guarantee is that of a private map.\n\nThe domain file is public. It lists each "
+        'column\'s categories or bounds, such as {"mode": ["bike", "taxi"], "fare": {"min": 0, "max": 80}}. '
+        "A table without geometry needs no region.\n\nEach run spends from the layer's privacy budget. If you need "
+        "only locations and have a release already, “Draw points from a release” is free.",
+        (*_WHO, "region", "cell", "domain", "columns", "epsilon"),
+        ("points",),
+        hidden=("new_name",),
+        changed=_USUAL
+        | {"source": {"label": "Points or table"}}
+        | {"epsilon": {**_USUAL["epsilon"], "help": "The whole privacy cost: 0.1 is strict, 1 usual, 5 weak."}},
+        takes_tables=True,
+    ),
+    Tool(
+        "drawpoints",
+        "synthesize",
+        "Draw points from a release",
+        REUSE,
+        "Scatters invented points over a release's cells, in proportion to their counts, for tools that need points. "
+        "None is a real person.\n\nIt reads only the published counts, so it costs nothing.",
+        ("source", "rows", "to"),
+        ("points",),
+        advanced=("name", "new_name", "overwrite", "map"),
+        changed={
+            "source": {"kind": "release", "label": "Release", "help": "Any layer of the release."},
+            "name": {"help": "The release's name, where there are several."},
+        },
+    ),
+    Tool(
+        "calibrate",
+        "calibrate",
+        "Calibrate to public totals",
+        REUSE,
+        "Scales a release's counts so that each zone adds up to a total that is public already, such as a census "
+        "figure. It costs nothing.\n\nNever use totals that you counted from the points: the map would reveal them.",
+        ("release", "zones", "totals"),
+        MAP,
+        changed={"zones": {"required": True}},
     ),
     Tool(
         "recluster",

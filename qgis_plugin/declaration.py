@@ -29,7 +29,9 @@ class Option:
     @property
     def key(self) -> str:
         """Its name as a Processing parameter."""
-        return "INPUT" if self.kind == "source" else "OUTPUT" if self.kind == "destination" else self.name.upper()
+        if self.kind == "release" and self.positional:
+            return "RELEASE"
+        return {"source": "INPUT", "destination": "OUTPUT"}.get(self.kind, self.name.upper())
 
     @property
     def flag(self) -> str:

@@ -11,7 +11,7 @@ from qgis.core import QgsApplication, QgsProcessingParameterFileDestination, Qgs
 
 from .call import Call
 from .database import Database
-from .declaration import Option, options_of
+from .declaration import Option
 from .origin import is_temporary
 from .releases import Place
 from .tool import Tool
@@ -24,7 +24,7 @@ def parameters(option: Option, tool: Tool) -> list[Any]:
         connection = QgsProcessingParameterProviderConnection("CONNECTION", "PostgreSQL connection", "postgres")
         connection.setHelp("One of the connections that are saved in QGIS's Browser.")
         return [connection]
-    label = "Output (a temporary one is kept in your QGIS profile)" if _is_paid(tool) else "Output"
+    label = "Output (a temporary one is kept in your QGIS profile)" if tool.has_ledger else "Output"
     output = QgsProcessingParameterFileDestination(option.key, label, _FORMATS)
     output.setHelp("The file for all the layers and their styles. It must not be the file that holds the points.")
     return [output]
@@ -37,13 +37,9 @@ def read(option: Option, call: Call) -> None:
         return
     path = Path(call.read("FileOutput", option.key)).absolute()
     if is_temporary(str(path)):
-        path = _kept(call.tool) if _is_paid(call.tool) else path.with_name(call.tool.command + path.suffix)
+        path = _kept(call.tool) if call.tool.has_ledger else path.with_name(call.tool.command + path.suffix)
     call.options[option.name] = call.outputs[option.key] = str(path)
     call.place = Place(str(path)) if path.suffix.lower() == ".gpkg" else None
-
-
-def _is_paid(tool: Tool) -> bool:
-    return "epsilon" in options_of(tool.command)
 
 
 def _kept(tool: Tool) -> Path:

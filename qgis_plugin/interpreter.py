@@ -1,4 +1,4 @@
-"""The Python that runs dpgeo. It is never QGIS's own process: pyproj there crashes QGIS on an algorithm's second run."""
+"""The Python that runs dpgeo, always in its own process: inside QGIS, pyproj crashes on an algorithm's second run."""
 
 from __future__ import annotations
 

@@ -16,15 +16,15 @@ from qgis.core import (
 from .call import Call
 from .declaration import Option
 from .origin import Origin, origin_of
-from .stream import as_csv, free_name
+from .stream import Shown, as_csv, free_name
 from .tool import Tool
 from .values import crs_text, fields_of
 
 
 def parameters(option: Option, tool: Tool) -> list[Any]:
-    kinds = [QgsProcessing.SourceType.TypeVectorPoint]
+    any_layer = tool.takes_tables or not tool.reads_points
+    kinds = [QgsProcessing.SourceType.TypeVector if any_layer else QgsProcessing.SourceType.TypeVectorPoint]
     if not tool.reads_points:
-        kinds = [QgsProcessing.SourceType.TypeVector]
         return [QgsProcessingParameterVectorLayer(option.key, option.label, kinds, optional=not option.required)]
     return [QgsProcessingParameterFeatureSource(option.key, option.label, kinds, optional=not option.required)]
 
@@ -49,12 +49,13 @@ def read(option: Option, call: Call) -> None:
         return
     if layer.isSpatial() and not layer.crs().isValid():
         raise QgsProcessingException(f"{layer.name()} has no CRS. Assign it one under Layer Properties > Source.")
-    columns = _columns(call)
-    if _is_part(call, option.key, layer) or origin.reading is None or _differs_from_stored(layer, columns):
-        _stream(call, call.read("Source", option.key), layer, columns)
+    columns = _columns(call, layer)
+    selected, expression = _part(call, option.key, layer)
+    if selected or expression or origin.reading is None or _differs_from_stored(layer, columns):
+        _stream(call, Shown(layer, selected, expression, call.context), layer, columns)
     else:
         call.options.update(origin.reading, source=origin.source)
-        if layer.providerType() == "delimitedtext" or layer.crs() != layer.dataProvider().crs():
+        if layer.isSpatial() and (layer.providerType() == "delimitedtext" or layer.crs() != layer.dataProvider().crs()):
             call.options["source_crs"] = crs_text(layer.crs())
         if "query" not in origin.reading:
             call.options.update(layer=origin.layer, table=origin.table)
@@ -65,7 +66,7 @@ def read(option: Option, call: Call) -> None:
 
 def _check_named(call: Call, layer: Any, origin: Origin) -> None:
     """The ledger must never take a temporary copy for a new dataset, with a budget of its own."""
-    has_ledger = any(each.kind == "ledger" for each in call.tool.options()) and call.options.get("ledger") is not False
+    has_ledger = call.tool.has_ledger and call.options.get("ledger") is not False
     if has_ledger and not origin.lasting and not call.options.get("dataset"):
         raise QgsProcessingException(
             f"{layer.name()} is a temporary layer, a query or a service, so the ledger cannot tell which people it "
@@ -74,13 +75,16 @@ def _check_named(call: Call, layer: Any, origin: Origin) -> None:
         )
 
 
-def _columns(call: Call) -> list[str]:
-    """The layer's columns that the command will read."""
+def _columns(call: Call, layer: Any) -> list[str]:
+    """The layer's columns that the command may read."""
+    if call.options.get("domain") and not call.options.get("columns"):
+        return list(layer.fields().names())
     options = (each for each in call.tool.options() if each.kind in ("column", "columns") and not each.parent)
     return list(dict.fromkeys(name for each in options for name in fields_of(call, each)))
 
 
-def _is_part(call: Call, key: str, layer: Any) -> bool:
+def _part(call: Call, key: str, layer: Any) -> tuple[bool, str]:
+    """Whether only the selection is wanted, and the dialog's own filter."""
     value = call.parameters[key]
     definition = value if isinstance(value, QgsProcessingFeatureSourceDefinition) else None
     if definition and definition.featureLimit != -1:
@@ -93,7 +97,7 @@ def _is_part(call: Call, key: str, layer: Any) -> bool:
         raise QgsProcessingException(f"“Selected features only” is ticked, and {layer.name()} has no selection.")
     if not selected and layer.selectedFeatureCount():
         call.feedback.pushWarning(f"All of {layer.name()} is used, since “Selected features only” is not ticked.")
-    return selected or bool(getattr(definition, "filterExpression", ""))
+    return selected, getattr(definition, "filterExpression", "")
 
 
 def _differs_from_stored(layer: Any, columns: list[str]) -> bool:
@@ -104,11 +108,11 @@ def _differs_from_stored(layer: Any, columns: list[str]) -> bool:
     return bool(added or layer.isModified() or (layer.isEditable() and layer.dataProvider().transaction()))
 
 
-def _stream(call: Call, source: Any, layer: Any, columns: list[str]) -> None:
+def _stream(call: Call, shown: Shown, layer: Any, columns: list[str]) -> None:
     if missing := [each for each in columns if layer.fields().lookupField(each) < 0]:
         raise QgsProcessingException(
             f"{layer.name()} has no column {missing[0]!r}. It has {', '.join(layer.fields().names())}."
         )
     geometry = free_name("geometry", columns) if layer.isSpatial() else None
     call.options.update(source="-", geometry=geometry, source_crs=geometry and crs_text(layer.crs()))
-    call.rows = as_csv(source, layer, columns, geometry, call.options.get("person"), call.feedback)
+    call.rows = as_csv(shown, layer, columns, geometry, call.options.get("person"), call.feedback)

@@ -13,6 +13,7 @@ from qgis.core import (
     QgsGeometry,
     QgsProcessing,
     QgsProcessingException,
+    QgsProcessingFeatureSource,
     QgsProcessingParameterExtent,
     QgsProcessingParameterFeatureSource,
     QgsProcessingUtils,
@@ -24,7 +25,7 @@ from .call import Call
 from .declaration import Option
 from .extents import edges, refuse_if_from_points
 from .points import chosen_layer
-from .stream import every_feature, free_name
+from .stream import free_name
 from .tool import Tool
 from .values import fields_of
 
@@ -47,13 +48,18 @@ def read(option: Option, call: Call) -> None:
     elif call.given(option.key):
         if (source := call.read("Source", option.key)) is None:
             raise QgsProcessingException(call.algorithm.invalidSourceError(call.parameters, option.key))
-        features = list(every_feature(source, QgsFeatureRequest()))
+        # Processing would stop at an invalid polygon, which dpgeo can mend.
+        unchecked = QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks
+        features = list(source.getFeatures(QgsFeatureRequest(), unchecked))
         whole = QgsGeometry.collectGeometry([each.geometry() for each in features if each.hasGeometry()])
         refuse_if_from_points(whole.boundingBox(), source.sourceCrs(), points, call.context)
         wanted = {name for each in call.tool.options() if each.parent == option.name for name in fields_of(call, each)}
         fields = [each for each in source.fields() if each.name().casefold() in map(str.casefold, wanted)]
         call.options[option.name] = _written(features, fields, source.sourceCrs(), call)
-    elif option.name == "region" and not any(call.given(each) for each in ("LIKE", "ZONES", "RELEASE")):
+    elif option.name == "region":
+        call.options.pop("cell", None)  # The dialog suggests one, which has no use without a region.
+        if call.given("LIKE") or call.given("ZONES") or (points is not None and not points.isSpatial()):
+            return
         raise QgsProcessingException(
             f"Choose the area to map: a layer of public polygons as “{option.label}”, such as the city's boundary, or "
             "a rectangle. It is never taken from the points, whose outermost ones it would give away."

@@ -9,7 +9,14 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any
 
-from qgis.core import QgsFeatureRequest, QgsProcessingException, QgsProcessingFeatureSource, QgsVectorLayer
+from qgis.core import (
+    QgsExpressionContext,
+    QgsExpressionContextUtils,
+    QgsFeatureRequest,
+    QgsProcessingException,
+    QgsVectorLayer,
+    QgsVectorLayerFeatureSource,
+)
 from qgis.PyQt.QtCore import QByteArray, QDate, QDateTime, Qt, QTime
 
 BLOCK_ROWS = 8192
@@ -21,8 +28,33 @@ def free_name(wanted: str, taken: list[str]) -> str:
     return wanted
 
 
+class Shown:
+    """A layer's features as they are now, edits included. Make it on the layer's thread, and read it on any."""
+
+    def __init__(self, layer: Any, selected: bool, expression: str, context: Any) -> None:
+        self._source, self._request = QgsVectorLayerFeatureSource(layer), QgsFeatureRequest()
+        self._ids = set(layer.selectedFeatureIds()) if selected else None
+        self.count: int = layer.featureCount() if self._ids is None else len(self._ids)
+        if expression:
+            variables = QgsExpressionContext(context.expressionContext())
+            variables.appendScope(QgsExpressionContextUtils.layerScope(layer))
+            self._request.setFilterExpression(expression).setExpressionContext(variables)
+            if (parsed := self._request.filterExpression()).hasParserError():
+                raise QgsProcessingException(f"The feature filter cannot be read: {parsed.parserErrorString()}")
+        # Elsewhere, fetching each feature by its id can mean reading the file again for each.
+        elif selected and (layer.providerType() == "postgres" or layer.storageType() == "GPKG"):
+            self._request.setFilterFids(layer.selectedFeatureIds())
+
+    def features(self, columns: list[int]) -> Iterator[Any]:
+        found = self._source.getFeatures(QgsFeatureRequest(self._request).setSubsetOfAttributes(columns))
+        if not found.isValid():
+            raise QgsProcessingException("QGIS cannot read the layer's features.")
+        ids = self._ids
+        return iter(found) if ids is None else (each for each in found if each.id() in ids)
+
+
 def as_csv(
-    source: Any, layer: Any, columns: list[str], geometry: str | None, person: str | None, feedback: Any
+    shown: Shown, layer: Any, columns: list[str], geometry: str | None, person: str | None, feedback: Any
 ) -> Callable[[], Iterator[bytes]]:
     """Call this where the layer lives. The result may be called on another thread."""
     places = [layer.fields().lookupField(each) for each in columns]
@@ -32,8 +64,7 @@ def as_csv(
 
     def blocks() -> Iterator[bytes]:
         ids = _column(as_typed, person) if as_typed else None
-        features = every_feature(source, QgsFeatureRequest().setSubsetOfAttributes(places))
-        total, done = source.featureCount(), 0
+        features, done = shown.features(places), 0
         yield _lines([[*columns, *filter(None, [geometry])]])
         while block := list(islice(features, BLOCK_ROWS)):
             values = [[_text(feature.attribute(at)) for feature in block] for at in places]
@@ -43,17 +74,9 @@ def as_csv(
                 values.append([feature.geometry().asWkb().data().hex() or "EMPTY" for feature in block])
             yield _lines(zip(*values))
             done += len(block)
-            feedback.setProgress(5 + 55 * min(done / total, 1) if total > 0 else 5)
+            feedback.setProgress(5 + 55 * done / max(shown.count, done))
 
     return blocks
-
-
-def every_feature(source: Any, request: Any) -> Any:
-    """Processing would skip or stop at an invalid geometry. dpgeo mends or ignores it, and says so."""
-    features = source.getFeatures(request, QgsProcessingFeatureSource.Flag.FlagSkipGeometryValidityChecks)
-    if not features.isValid():
-        raise QgsProcessingException(f"QGIS cannot read the features of {source.sourceName()}.")
-    return features
 
 
 def _untyped(address: str) -> str:

@@ -19,7 +19,6 @@ _IN_QGIS: dict[str, dict[str, Any]] = {
     "region": {"help": "Public polygons, such as the city's boundary. Never draw them from the points."},
     "release": {"help": "Any layer of the release, from a GeoPackage or from PostGIS."},
     "like": {"help": "Any layer of an earlier release, whose grid is used in place of a region and a cell size."},
-    "cell": {"suggested": "250"},
     "shape": {"default": "hex", "help": "Hexagons, squares, or rectangles with a cell size such as 200x100."},
     "zone_label": {"kind": "column", "parent": "zones"},
     "totals": {"kind": "column", "parent": "zones"},
@@ -43,11 +42,15 @@ class Tool:
     layers: tuple[str, ...] = ()
     """The layers that it can write, which a model may pass on."""
     hidden: tuple[str, ...] = ()
+    advanced: tuple[str, ...] | None = None
+    """The only advanced options, where most of the command's do not apply."""
     changed: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     """Entries of an option's declaration that differ here."""
     to_postgis: bool = False
     reads_points: bool = True
     """False where the layer only says which dataset is meant."""
+    takes_tables: bool = False
+    """Whether rows with no location will do."""
     adjust: Callable[[dict[str, Any]], None] | None = None
     """A last change to the command's options."""
     figures: Mapping[str, Callable[[Any], Any]] = field(default_factory=dict)
@@ -63,9 +66,14 @@ class Tool:
                 shown.append(replace(option, **{**place, **_IN_QGIS.get(name, {}), **self.changed.get(name, {})}))
         return sorted(shown, key=lambda each: each.advanced)
 
+    @property
+    def has_ledger(self) -> bool:
+        return any(each.kind == "ledger" for each in self.options())
+
     def _hides(self, name: str) -> bool:
         return (
-            name in (*_FROM_LAYERS, "like_name", "part_of", *self.hidden)
+            (self.advanced is not None and name not in (*self.main, *self.advanced))
+            or name in (*_FROM_LAYERS, "like_name", "part_of", *self.hidden)
             or name.endswith(_DETAILS)
             or (name in _FOR_POSTGIS and not self.to_postgis)
         )
