@@ -40,9 +40,11 @@ LARGE = 10
 
 
 def publish(points, **options):
-    """A release, its grid, and each cell's cluster or 0."""
-    release = dpgeo.publish(points, x="x", y="y", source_crs=CRS, crs=CRS, epsilon=EPSILON, ledger=False, **options)
-    return release, release.grid, release.cells["cluster_id"].fillna(0).to_numpy(int)
+    return dpgeo.publish(points, x="x", y="y", source_crs=CRS, crs=CRS, epsilon=EPSILON, ledger=False, **options)
+
+
+def labels_of(release):
+    return release.cells["cluster_id"].fillna(0).to_numpy(int)
 
 
 def locate(grid, xy):
@@ -72,9 +74,8 @@ def clusterings(xy, k, rng):
     points = pd.DataFrame(xy + ORIGIN, columns=["x", "y"])
     found = {}
     for method in METHODS:
-        _, grid, found[f"dpgeo, {method}"] = publish(
-            points, region=region, cell=CELL, method=method, one_row_per_person=True
-        )
+        release = publish(points, region=region, cell=CELL, method=method, one_row_per_person=True)
+        found[f"dpgeo, {method}"], grid = labels_of(release), release.grid
     place = locate(grid, xy + ORIGIN)
     found["Grid clustering, not private"] = exact_labels(grid, place)
     for name, labels in found.items():
@@ -140,8 +141,9 @@ def taxi_table(path, runs, rng):
         for method in METHODS:
             scores = []
             for _ in range(runs):
-                release, grid, labels = publish(trips, region=TAXI_REGION, cell=TAXI_CELL, method=method, **who)
-                scores.append(taxi_scores(grid, release.cells["count"].to_numpy(), labels, xy, rng))
+                release = publish(trips, region=TAXI_REGION, cell=TAXI_CELL, method=method, **who)
+                grid, count = release.grid, release.cells["count"].to_numpy()
+                scores.append(taxi_scores(grid, count, labels_of(release), xy, rng))
             rows.append([hidden, method, *taxi_row(scores)])
     place = locate(grid, xy)
     exact = np.bincount(place[place >= 0], minlength=len(grid)), exact_labels(grid, place)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dpgeo.arrays import Floats, Ints
+from dpgeo.arrays import Bools, Floats, Ints
 from dpgeo.clusters import graph
 from dpgeo.clusters.chance import Chance
 from dpgeo.clusters.patches import Patches, touching
@@ -19,6 +19,12 @@ RIM = 0.25
 """The share of a cell on the grid's rim that is taken to lie in the region. Too low a guess only raises the ground."""
 USUAL_WIDTH = 7
 """A 95% interval is about 6 times as wide as the scale of its Laplace noise."""
+DOUBT = 4
+"""Laplace noise exceeds this many times its scale in one cell of a hundred."""
+SUPPORT = 0.75
+"""A cell within that doubt stays dense if it and its neighbours average this share of the threshold."""
+CORES = 8
+"""How often the threshold is doubled in search of a core that stands out."""
 ROUNDS = 6
 
 
@@ -35,7 +41,27 @@ def draws(estimate: Estimate, cells: Ints) -> Floats:
 
 
 def standing_out(grid: Grid, estimate: Estimate, chance: Chance, patches: Patches, ground: float = 0) -> Patches:
-    """The patches that chance would not make where each cell expects the count `ground`."""
+    """The patches that chance would not make where each cell expects the count `ground`.
+
+    A wide, faint fringe can drown the evidence of a core, so a patch that fails is tried again by its denser parts.
+    """
+    sure = _sure(grid, estimate, chance, patches, ground)
+    owner, cells = patches.patch, patches.cells
+    bar = float(estimate.count[cells].min(initial=np.inf))
+    for _ in range(CORES):
+        bar *= 2
+        again = ~sure[owner] & (estimate.count[cells] >= bar)
+        if not again.any():
+            break
+        owner, cells = owner[again], cells[again]
+        first, second = touching(grid, cells)
+        together = owner[first] == owner[second]
+        cores = Patches(cells, graph.components(len(cells), first[together], second[together]))
+        sure[owner[_sure(grid, estimate, chance, cores, ground)[cores.patch]]] = True
+    return patches.only(np.flatnonzero(sure))
+
+
+def _sure(grid: Grid, estimate: Estimate, chance: Chance, patches: Patches, ground: float) -> Bools:
     expected = patches.sizes * max(ground, chance.person / len(grid))
     noise_draws = np.maximum(patches.total(draws(estimate, patches.cells)), 1)
     evidence = patches.total(estimate.count[patches.cells]), expected, noise_draws, len(grid)
@@ -44,13 +70,26 @@ def standing_out(grid: Grid, estimate: Estimate, chance: Chance, patches: Patche
         # A release does not say which cells are sensitive, but their intervals are wider than the usual noise's.
         widest = patches.greatest(estimate.high[patches.cells] - estimate.low[patches.cells])
         sure &= (widest < USUAL_WIDTH * chance.noise) | chance.sensitive.stands_out(*evidence)
-    return patches.only(np.flatnonzero(sure))
+    return sure
 
 
 def _patches(grid: Grid, estimate: Estimate, chance: Chance, threshold: float, ground: float) -> Patches:
-    (cells,) = np.nonzero(estimate.count >= threshold)
+    cells = _borne_out(grid, estimate, threshold, ground + DOUBT * chance.noise)
     patches = Patches(cells, graph.components(len(cells), *touching(grid, cells)))
     return standing_out(grid, estimate, chance, patches, ground)
+
+
+def _borne_out(grid: Grid, estimate: Estimate, threshold: float, sure: float) -> Ints:
+    """The dense cells, less any that noise alone may have lifted and that its neighbours do not bear out.
+
+    Such cells hang from a cluster in threads, and now and then tie two clusters together.
+    """
+    count, dense = estimate.count, estimate.count >= threshold
+    (doubtful,) = np.nonzero(dense & (count < sure) & (estimate.level == 0))
+    around = np.stack([grid.find(*each) for each in grid.lattice.neighbours(grid.i[doubtful], grid.j[doubtful])])
+    total, number = np.where(around < 0, 0, count[around]).sum(axis=0), (around >= 0).sum(axis=0)
+    dense[doubtful] = count[doubtful] + total >= SUPPORT * threshold * (number + 1)
+    return np.flatnonzero(dense)
 
 
 def _automatic(grid: Grid, estimate: Estimate, chance: Chance) -> tuple[float, Patches]:

@@ -134,6 +134,23 @@ def test_an_even_town_that_fills_half_of_the_map_is_a_cluster():
     assert (labels == (grid.i < 20)).all()
 
 
+def test_a_wide_faint_fringe_does_not_hide_a_clear_core():
+    count = np.zeros((60, 60))
+    count[10:40, 10:40] = 5
+    core = count.copy()
+    core[20:23, 20:23] = 100
+    grid, chance = block(60, 60), Chance(1, 4)
+    assert not cluster(grid, exactly(count), chance, threshold=2).labels.any()
+    assert cluster(grid, exactly(core), chance, threshold=2).layers["clusters"].cells.tolist() == [900]
+
+
+def test_a_thread_of_noise_does_not_tie_two_clusters_together():
+    count = np.zeros((30, 9))
+    count[:10], count[20:], count[10:20, 4] = 50, 50, 2.2
+    assert cluster(block(30, 9), exactly(count), Chance(1, 1), threshold=2).labels.max() == 2
+    assert cluster(block(30, 9), exactly(count), Chance(1, 0.1), threshold=2).labels.max() == 1
+
+
 def test_empty_land_round_the_map_hardly_moves_the_threshold():
     rng = np.random.default_rng(0)
     town = np.histogram2d(*rng.normal(20, 4, (2, 50_000)), 40, [[0, 40], [0, 40]])[0]
