@@ -49,7 +49,7 @@ def districts(centres: Floats, traffic: Floats, count: int) -> Ints:
 
 def between(district: Ints) -> Ints:
     """Each pair's number among the pairs of districts."""
-    return np.add.outer(district * (district.max() + 1), district).ravel()
+    return np.ravel(np.add.outer(district * (district.max() + 1), district))
 
 
 def _bands(centres: Floats) -> Ints:
@@ -57,7 +57,7 @@ def _bands(centres: Floats) -> Ints:
     distance = cdist(centres, centres)
     near = max(float(np.median(np.partition(distance, 1)[:, 1])), float(distance.max()) / 1000, 1e-9)
     band = np.searchsorted(np.r_[0, 1.3 * near * 1.6 ** np.arange(15)], distance.ravel())
-    return (np.cumsum(np.bincount(band) > 0, dtype=np.int32) - 1)[band]
+    return np.asarray(np.cumsum(np.bincount(band) > 0, dtype=np.int32)[band] - 1)
 
 
 def _margin(own: Answers, other: Answers, centres: Floats) -> Floats:
@@ -79,7 +79,7 @@ class _Fit:
         self._targets: list[tuple[Ints, Floats]] = []
 
     def sums(self, groups: Ints) -> Floats:
-        return np.bincount(groups, self.expected * self._counted)
+        return np.bincount(groups, self.expected * self._counted).astype(float)
 
     def meet(self, groups: Ints, target: Floats, *, again: bool = False) -> None:
         sums = self.sums(groups)
@@ -112,7 +112,7 @@ def gravity(ask: Ask, pairs: Answers, aside: Bools, centres: Floats, plan: Plan)
             answers = ask(np.where(aside, -1, groups), int(groups.max()) + 1, shares)
             totals.append((answers.values.sum(), answers.variance * len(answers.values)))
         else:
-            answers = pairs.summed(np.bincount(groups, rest), places)
+            answers = pairs.summed(np.bincount(groups, rest).astype(float), places)
         views.append((groups, answers))
         return answers
 

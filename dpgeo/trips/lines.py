@@ -1,6 +1,8 @@
 """The layers of a release of flows, from noisy estimates and public geometry."""
 
+import math
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import geopandas as gpd
@@ -19,7 +21,8 @@ from dpgeo.trips.table import Table
 ARROW = " → "
 BEND = 0.1
 """A line bows to its right by this part of its length, so that the two directions lie apart."""
-_ALONG = np.linspace(0, 1, 13)
+_PIECES = 12
+_ALONG = np.linspace(0, 1, _PIECES + 1)
 
 
 class Drawing:
@@ -42,12 +45,14 @@ class Drawing:
         radius = np.sqrt(self._frame.area.to_numpy())[stops[:, :-1, None]] / 8
         points = start * (1 - _ALONG) + end * _ALONG - 4j * BEND * (end - start) * _ALONG * (1 - _ALONG)
         points = np.where(start == end, start + 1j * radius * (1 - np.exp(-2j * np.pi * (_ALONG % 1))), points)
-        points = np.column_stack([points[:, :, :-1].reshape(len(stops), points.shape[1] * 12), points[:, -1, -1]])
+        points = np.column_stack([points[:, :, :-1].reshape(len(stops), points.shape[1] * _PIECES), points[:, -1, -1]])
         return shapely.linestrings(np.stack([points.real, points.imag], axis=-1))
 
     def _lines(self, stops: Ints, slices: Ints, found: Iterable[Floats], capping: Capping) -> gpd.GeoDataFrame:
         count, low, high = (each / capping.factor for each in found)
-        restored = capping.restore(Estimate(count, low, high, np.zeros(len(count), np.int64)))
+        # Frequent travellers, whom the cap scales down, also take other trips than the rest. The factor is fitted.
+        tilted = replace(capping, doubt=math.hypot(capping.doubt, 1.5 * capping.shift**2))
+        restored = tilted.restore(Estimate(count, low, high, np.zeros(len(count), np.int64)))
         columns = {"origin": self._labels[stops[:, 0]], "destination": self._labels[stops[:, -1]]}
         if stops.shape[1] > 2:
             names = np.array([ARROW.join(each) for each in self._labels[stops]], object)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from dpgeo import progress
 from dpgeo.errors import InputError
 from dpgeo.job import Job
@@ -17,6 +19,7 @@ from dpgeo.trips.reading import read_trips
 from dpgeo.trips.spending import Found, measure
 
 MOST_BINS = 25_000_000
+MOST_LINES = 2_000_000
 
 
 @takes(FlowOptions)
@@ -54,6 +57,9 @@ def assemble(found: Found, drawing: Drawing, options: FlowOptions, metadata: dic
     progress.report("Drawing lines")
     table, capping = found.table, found.capping
     listed = table.sure if options.min_count is None else table.count >= options.min_count
+    if listed.sum() > MOST_LINES:
+        progress.log.warning("Only the %s largest flows get a line.", f"{MOST_LINES:,}")
+        listed = listed & (table.count > np.partition(table.count[listed], -MOST_LINES - 1)[-MOST_LINES - 1])
     layers = {"flows": drawing.flows(table, listed, capping)}
     if options.routes:
         layers["routes"] = drawing.routes(found.levels, capping)

@@ -73,7 +73,7 @@ def _likelihood(truths: Floats, answers: Floats, noise: Noise) -> Floats:
         steps, rate = np.ceil(needed / noise.step), noise.step / noise.scale
         tail = np.exp(-np.where(steps > 0, steps, 1 - steps) * rate) / (1 + np.exp(-rate))
         reached = np.where(steps > 0, tail, 1 - tail)
-    return np.maximum(-np.diff(reached, prepend=1, append=0), 1e-100)
+    return np.asarray(np.maximum(-np.diff(reached, prepend=1, append=0), 1e-100))
 
 
 def _priors(means: Floats, truths: Floats) -> Floats:

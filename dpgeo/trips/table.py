@@ -1,6 +1,7 @@
 """Measure and estimate a table of flows. Every pair in every slice is noised, and all else rests on noisy answers."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -66,7 +67,8 @@ def _sliced(meter: Meter, bins: Answers, centres: Floats, plan: Plan, factor: fl
     by_block = parts.values.reshape(-1, slices)
     overall = np.maximum(by_block.sum(axis=0), (parts.variance * len(by_block)) ** 0.5 / 2 + 1e-9)
     noise = np.full(len(by_block), parts.variance)
-    share = divide(by_block, noise, np.bincount(block, pairs.count), overall / overall.sum()).share.T[:, block]
+    totals = np.bincount(block, pairs.count).astype(float)
+    share = divide(by_block, noise, totals, overall / overall.sum()).share.T[:, block]
     spread = np.where(clear, 0, share).sum(axis=0)
 
     found = shrink(bins, (share * (pairs.count / np.maximum(spread, 0.05))).ravel())
@@ -90,6 +92,6 @@ def measure_table(meter: Meter, centres: Floats, total: float | None, factor: fl
     if slices > 1:
         found, sure = _sliced(meter, bins, centres, plan, factor)
     else:
-        found, sure = _pairs(lambda *asked: measured(meter, *asked, factor), bins, centres, plan)
+        found, sure = _pairs(partial(measured, meter, factor=factor), bins, centres, plan)
     count = found.count
     return Table(count, np.minimum(found.low, count), np.maximum(found.high, count), sure & (count >= EMPTY))

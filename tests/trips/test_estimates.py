@@ -4,6 +4,8 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from dpgeo.measuring import Noise
 from dpgeo.private.laws import Laplace
@@ -69,6 +71,27 @@ def test_great_flows_draw_no_lines_between_each_others_ends(slices):
     assert np.array_equal(table.sure, truth.ravel() > 0)
     assert table.count[table.sure] == pytest.approx(5000, abs=80)
     assert table.count[~table.sure].sum() < 1000
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=60)
+@given(
+    st.sampled_from([1, 2, 5, 21, 60]),
+    st.sampled_from([1, 2, 30]),
+    st.sampled_from([1e-6, 0.3, 4, 1e6]),
+    st.sampled_from([0, 0.02, 3, 1e6]),
+    st.sampled_from([1, 7.3]),
+    st.sampled_from([0, 100]),
+)
+def test_any_table_gets_sound_estimates(places, slices, scale, mean, factor, spacing):
+    """A failure here would come after the charge. With no spacing, all zones have one centre."""
+    rng = np.random.default_rng(0)
+    truth = rng.poisson(mean * rng.gamma(0.2, 5, slices * places**2))
+    table = measure_table(meter_of(truth, scale), squares(8)[:places] / 100 * spacing, None, factor)
+    assert ((table.low >= 0) & (table.low <= table.count) & (table.count <= table.high)).all()
+    assert table.count.sum() == pytest.approx(
+        factor * truth.sum(), rel=0.01, abs=factor * (400 * scale + 10 * scale * len(truth) ** 0.5) + 0.1
+    )
 
 
 def test_the_bar_is_passed_by_noise_once_in_fifty_tables():

@@ -116,6 +116,11 @@ def test_min_count_takes_the_place_of_standing_out():
     assert "67% of the trips" in release.summary()
 
 
+def test_too_many_lines_leave_the_largest(monkeypatch):
+    monkeypatch.setattr("dpgeo.trips.pipeline.MOST_LINES", 2)
+    assert counts(flows(trips(*["AB"] * 3, "CD", "DE", "DE")).flows) == {"AB": 3, "DE": 2}
+
+
 def test_no_trip_at_all_stops_the_run_unless_checks_are_off(tmp_path):
     with pytest.raises(InputError, match="no move to another place by the same who"):
         flows(tracks("AA", "B"), **TRACKED)
