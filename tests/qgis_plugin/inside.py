@@ -11,7 +11,7 @@ from pathlib import Path
 from qgis import core, utils
 from qgis.PyQt.QtCore import QDateTime, QEventLoop, QSize, Qt
 
-PATIENCE_S = 120
+PATIENCE_S = 60
 """A call that hangs ends QGIS, and says where it stood."""
 project = None
 log = []
@@ -236,6 +236,10 @@ def algorithms():
     }
 
 
+def commands():
+    return [tool.command for tool in sys.modules["dpgeo_qgis.catalogue"].TOOLS]
+
+
 def logged():
     return log
 
@@ -284,9 +288,10 @@ def drawn(layer, style=None, start=None, end=None):
         settings.setTemporalRange(core.QgsDateTimeRange(*moments, True, False))
     variables = core.QgsExpressionContext([core.QgsExpressionContextUtils.mapSettingsScope(settings)])
     settings.setExpressionContext(variables)
-    job = core.QgsMapRendererSequentialJob(settings)
+    job, loop = core.QgsMapRendererSequentialJob(settings), QEventLoop()
+    job.finished.connect(loop.quit)
     job.start()
-    job.waitForFinished()
+    loop.exec()
     image = job.renderedImage()
     colours = Counter(image.pixelColor(x, y).name() for x in range(80) for y in range(80))
     return {colour: pixels for colour, pixels in colours.items() if colour != "#ffffff"}

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.postgis.server import run
+from tests.postgis.server import as_role, run
 from tests.qgis_plugin import city
 from tests.qgis_plugin.city import EXACT, USUAL
 from tests.qgis_plugin.desktop import Refused
@@ -68,7 +68,7 @@ def test_passwords_reach_two_databases_and_no_command_line_or_log(qgis, analyst,
     assert analyst in command
     assert "s3cret" not in command
     assert not any("s3cret" in line for line in qgis.logged() if not line.startswith("Results"))
-    assert run(portal, "SELECT name FROM dpgeo.releases") == [("map",)]
+    assert run(as_role(portal, "postgres"), "SELECT name FROM dpgeo.releases") == [("map",)]
 
 
 def test_a_password_that_was_typed_once_is_used_again(qgis, analyst, database):

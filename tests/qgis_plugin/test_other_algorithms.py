@@ -1,0 +1,76 @@
+import json
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import dpgeo
+from tests.qgis_plugin import city, desktop
+from tests.qgis_plugin.city import GRID, USUAL
+from tests.qgis_plugin.desktop import Refused
+
+
+@pytest.fixture
+def release(trips, tmp_path):
+    """A file of two releases, so that an algorithm must work out which is meant."""
+    path = tmp_path / "maps.gpkg"
+    for name, rows in (("all", trips), ("all_taxis", trips[trips["mode"] == "taxi"])):
+        made = dpgeo.publish(rows, one_row_per_person=True, region=city.BOX, cell=500, epsilon=5, ledger=False)
+        made.write(path, name)
+    return path
+
+
+def test_a_release_is_loaded_and_exported_from_any_of_its_layers(qgis, release, tmp_path):
+    with pytest.raises(Refused, match="several releases.*all, all_taxis"):
+        qgis.run("loadrelease", FILE=release)
+    qgis.run("loadrelease", load=True, FILE=release, NAME="all_taxis")
+    [(title, (hulls, _, _))] = qgis.groups()
+    assert title == "all_taxis (epsilon 5)"
+    results = qgis.run("export", RELEASE=hulls["id"], OUTPUT=tmp_path / "portal.geojson", MAP=tmp_path / "map.html")
+    assert "all_taxis" in Path(results["MAP"]).read_text()
+    assert dpgeo.read(results["OUTPUT"]).cells["count"].sum() == pytest.approx(1000, rel=0.05)
+
+
+def test_a_model_passes_one_steps_layers_to_the_next(qgis, release, districts, spent):
+    calibrate = {"RELEASE": f"{release}|layername=all_cells", "ZONES": districts, "TOTALS": "riders"}
+    steps = {
+        "scaled": ("dpgeo:calibrate", calibrate),
+        "drawn": ("dpgeo:drawpoints", {"RELEASE": ["scaled", "CELLS"], "ROWS": 2000}),
+    }
+    points = city.layer(qgis.run_model(steps, "drawn")["POINTS"]).to_crs(4326)
+    assert len(points) == 2000
+    assert (points.geometry.x < -122.42).mean() == pytest.approx(0.75, abs=0.08)
+    assert spent() == {}
+
+
+def test_qgis_process_runs_a_plan(installed):
+    environment = desktop.environment(installed) | {"QGIS_CUSTOM_CONFIG_PATH": str(installed / "headless")}
+    settings = installed / "headless/profiles/default/QGIS/QGIS3.ini"
+    settings.parent.mkdir(parents=True)
+    settings.write_text("[PythonPlugins]\ndpgeo_qgis=true\n")
+    command = [desktop.GIS / "bin/qgis_process", "run", "dpgeo:plan", "--json", "--"]
+    values = [f"EXTENT={GRID['EXTENT']}", "PEOPLE=20000", "SHAPE=square", "CELL=400"]
+    done = subprocess.run([*command, *values], env=environment, capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stderr
+    assert "400" in json.loads(done.stdout)["results"]["SUMMARY"]
+    assert "--shape=square" in done.stdout
+
+
+def test_settings_are_evaluated_on_a_selection_for_free(qgis, table, database, spent):
+    qgis.select(table, "mode = 'taxi'")
+    tried = {"EPSILON": "0.5,2", "RUNS": 1, "REPORT": "TEMPORARY_OUTPUT"}
+    results = qgis.run("evaluate", INPUT={"layer": table, "selected": True}, **USUAL | tried)
+    assert "NOT PRIVATE" in Path(results["REPORT"]).read_text()
+    assert (spent(), spent(database)) == ({}, {})
+
+
+def test_points_are_synthesized_with_the_columns_of_the_domain(qgis, file, tmp_path, spent):
+    domain = tmp_path / "domain.json"
+    domain.write_text(json.dumps({"mode": ["bike", "taxi"], "fare": {"min": 0, "max": 20}}))
+    layer = qgis.add(file, subset="mode = 'taxi'")
+    qgis.run("synthesize", load=True, INPUT=layer, DOMAIN=domain, OUTPUT=tmp_path / "o.gpkg", **USUAL | {"EPSILON": 20})
+    points = city.layer(f"{tmp_path / 'o.gpkg'}|layername=o_points")
+    assert set(points) == {"mode", "fare", "geometry"}
+    assert (points["mode"] == "taxi").mean() > 0.9
+    assert qgis.drawn(qgis.groups()[0][1][0]["id"])
+    assert spent() == {f"{file}#trips": 20}
