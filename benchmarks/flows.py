@@ -23,7 +23,7 @@ from dpgeo.trips.lines import Drawing
 from dpgeo.trips.table import measure_table, measured
 from dpgeo.weighing import weigh
 
-RUNS = 3
+RUNS = 7
 NEW_YORK = {"person": "unit", "region": (-74.05, 40.66, -73.88, 40.83), "time": "time", "max_gap": "12h"}
 SAN_FRANCISCO = {"person": "unit", "region": (-122.52, 37.70, -122.36, 37.82), "time": "time", "max_gap": "2h"}
 
@@ -82,7 +82,7 @@ def accuracy(folder):
         places, found = compare(source, given)
         print(
             "| {} | {:,} | {:.2f} / {:.2f} / {:.2f} | {:.2f} / {:.2f} / {:.2f} | {:.0%} / {:.0%} "
-            "| {:,.0f} / {:,.0f} | {:.0f} | {:.0%} | {:.2f} |".format(name, places, *found),
+            "| {:,.0f} / {:,.0f} | {:.0f} | {:.0%} | {:.2f} |".format(name, places, *found).replace("nan%", "-"),
             flush=True,
         )
 

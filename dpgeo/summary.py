@@ -78,7 +78,8 @@ def _listed(release: "Release") -> str:
     if facts["min_count"] is not None:
         return f"The lines hold {share:.0%} of the trips. One whose count_low is 0 may have no trips at all."
     line = f"The lines hold {share:.0%} of the trips: only flows that stand out from the noise have one."
-    return line if share > 0.5 else f"{line} Fewer, larger places would show more."
+    remedy = "Read the corridors, which join places into districts." if "corridors" in release.layers else ""
+    return line if share > 0.5 else f"{line} {remedy or 'Fewer, larger places would show more.'}"
 
 
 def _capping(release: "Release") -> list[str]:

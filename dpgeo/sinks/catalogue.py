@@ -37,6 +37,9 @@ LAYERS = {
     "hulls": Layer("Hulls", "The convex hull of each cluster's cells.", ("cluster_id",), "Polygon", "dashed"),
     "rectangles": Layer("Rectangles", "A rectangle around each cluster's cells.", ("cluster_id",), "Polygon", "dashed"),
     "flows": Layer("Flows", "Estimated trips between two places.", ("origin", "destination"), "LineString", "lines"),
+    "corridors": Layer(
+        "Corridors", "Estimated trips between districts of places.", ("origin", "destination"), "LineString", "lines"
+    ),
     "routes": Layer("Routes", "Frequent sequences of zones.", (), "LineString", "lines"),
     "places": Layer("Places", "Estimated trips from and to every cell or zone.", ("place",), "MultiPolygon"),
     "rules": Layer("Rules", "Zones that the same people visit.", (), "LineString", "lines", measure="support"),
@@ -70,6 +73,7 @@ COMMENTS = {
     "route": "The zones passed, in order.",
     "stops": "Number of places on the route.",
     "place": "The zone's label, or the cell's i,j.",
+    "district": "The group of places that corridors run from and to.",
     "departures": "Estimated trips that start here, whether or not they have a line.",
     "arrivals": "Estimated trips that end here, whether or not they have a line.",
     "antecedent": "The zones that a person visits.",

@@ -13,7 +13,7 @@ from dpgeo.product import Product
 from dpgeo.sinks import catalogue
 
 _BOTTOM_TO_TOP = ("shaded", "plain", "lines", "dots", "dashed", "outline")
-_ALTERNATIVES = ("blocks", "rectangles", "routes")
+_ALTERNATIVES = ("blocks", "rectangles", "corridors", "routes")
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,8 @@ def drawable(product: Product) -> dict[str, gpd.GeoDataFrame]:
 
 
 def shown_at_first(key: str, product: Product) -> bool:
-    """Blocks repeat the cells and rectangles the hulls, so they would only hide them."""
-    return key not in _ALTERNATIVES or key == next(iter(product.layers))
+    """Blocks repeat the cells and rectangles the hulls, so they show only if no layer before has a row."""
+    return key not in _ALTERNATIVES or key == next((each for each, rows in product.layers.items() if len(rows)), None)
 
 
 def title(product: Product) -> str:

@@ -81,6 +81,8 @@ def views(key: str, frame: pd.DataFrame, metadata: Mapping[str, Any]) -> list[Cl
         return []
     values = numbers(frame[column])
     unit = {"cells": " per cell", "zones": " per zone"}.get(key, " per cell" if column == "density" else "")
+    if key == "corridors" and metadata.get("slices"):
+        unit = ", all slices together"
     title = "Support" if column == "support" else f"{counted(metadata).capitalize()}{unit}"
     ramp = WARM[1:] if layer.look == "lines" else WARM
     starts = breaks(values, None if column == "support" else FAINTEST, len(ramp))
@@ -171,6 +173,7 @@ def tip_columns(key: str, frame: pd.DataFrame) -> dict[str, str]:
         "destination": "To",
         "route": "Route",
         "place": "Place",
+        "district": "District",
         "departures": "Departures",
         "arrivals": "Arrivals",
         "antecedent": "Visitors of",

@@ -15,13 +15,25 @@ from scipy.spatial.distance import cdist
 from dpgeo.arrays import Bools, Floats, Ints
 from dpgeo.measuring import Noise
 from dpgeo.trips.plan import Plan
-from dpgeo.trips.shrinking import Answers, shrink
+from dpgeo.trips.shrinking import EMPTY, Answers, shrink
 
 Ask = Callable[[Ints, int, int], Answers]
 """Measures groups of pairs: each pair's group or -1, the number of groups, and the shares to spend."""
 NEIGHBOURS = 6
 BACKING = 2
 """A sum backs the pairs in it from this many deviations of its noise."""
+
+
+@dataclass(frozen=True)
+class Corridors:
+    """What was measured between districts."""
+
+    district: Ints
+    """For each place."""
+    sure: Bools
+    below: Floats
+    above: Floats
+    """For each pair of districts: whether it stands out, and how far its interval reaches either way."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,7 @@ class Gravity:
     total: float
     doubt: float
     """The trips outside the pairs that were set aside, and the variance of that number."""
+    corridors: Corridors | None
 
 
 def districts(centres: Floats, traffic: Floats, count: int) -> Ints:
@@ -131,7 +144,8 @@ def gravity(ask: Ask, pairs: Answers, aside: Bools, centres: Floats, plan: Plan)
     if plan.bands:
         view(_bands(centres), plan.bands)
     if plan.blocks:
-        view(between(districts(centres, starts + stops, plan.districts)), plan.blocks)
+        district = districts(centres, starts + stops, plan.districts)
+        view(between(district), plan.blocks)
     sums, variances = np.array(totals).T
     total, doubt = float(np.average(sums, weights=1 / variances)), float(1 / (1 / variances).sum())
 
@@ -140,11 +154,17 @@ def gravity(ask: Ask, pairs: Answers, aside: Bools, centres: Floats, plan: Plan)
     fit.meet(origin, starts * size)
     fit.meet(destination, stops * size)
     for groups, answers in views[2:]:
-        target = shrink(answers, fit.sums(groups)).count + 1e-9
+        found = shrink(answers, fit.sums(groups))
+        target = found.count + 1e-9
         fit.meet(groups, target * (size / target.sum()))
         fit.repeat()
 
-    backed = np.full(len(aside), total > 5 * doubt**0.5)
+    any_trips = total > 5 * doubt**0.5
+    backed, corridors = np.full(len(aside), any_trips), None
     for groups, answers in views:
-        backed &= (answers.values > BACKING * answers.variance**0.5)[groups]
-    return Gravity(fit.expected, backed, total, doubt)
+        stands_out = answers.values > BACKING * answers.variance**0.5
+        backed &= stands_out[groups]
+    if plan.blocks:  # They were the last view.
+        sure = any_trips & stands_out & (found.low >= EMPTY)
+        corridors = Corridors(district, sure, (found.count - found.low).clip(0), (found.high - found.count).clip(0))
+    return Gravity(fit.expected, backed, total, doubt, corridors)

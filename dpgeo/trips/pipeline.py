@@ -61,6 +61,8 @@ def assemble(found: Found, drawing: Drawing, options: FlowOptions, metadata: dic
         progress.log.warning("Only the %s largest flows get a line.", f"{MOST_LINES:,}")
         listed = listed & (table.count > np.partition(table.count[listed], -MOST_LINES - 1)[-MOST_LINES - 1])
     layers = {"flows": drawing.flows(table, listed, capping)}
+    if table.corridors:
+        layers["corridors"] = drawing.corridors(table, table.corridors, capping)
     if options.routes:
         layers["routes"] = drawing.routes(found.levels, capping)
     facts = {

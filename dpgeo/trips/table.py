@@ -8,7 +8,7 @@ import numpy as np
 from dpgeo.arrays import Bools, Floats, Ints
 from dpgeo.estimate.parts import divide
 from dpgeo.measuring import WHOLE, Meter, Noise
-from dpgeo.trips.gravity import BACKING, Ask, between, districts, gravity
+from dpgeo.trips.gravity import BACKING, Ask, Corridors, between, districts, gravity
 from dpgeo.trips.plan import TOTAL, Plan, plan_for
 from dpgeo.trips.shrinking import EMPTY, Answers, Shrunk, settle, shrink
 
@@ -25,6 +25,13 @@ class Table:
     high: Floats
     sure: Bools
     """Whether it stands out from the noise."""
+    corridors: Corridors | None = None
+
+
+def _table(found: Shrunk, clear: Bools, backed: Bools, corridors: Corridors | None) -> Table:
+    count = found.count
+    sure = (clear | (backed & (found.low >= EMPTY))) & (count >= EMPTY)
+    return Table(count, np.minimum(found.low, count), np.maximum(found.high, count), sure, corridors)
 
 
 def measured(meter: Meter, groups: Ints, number: int, shares: int, factor: float) -> Answers:
@@ -34,17 +41,17 @@ def measured(meter: Meter, groups: Ints, number: int, shares: int, factor: float
     return Answers(values * factor, Noise(noise.scale * factor, noise.step * factor, noise.gaussian))
 
 
-def _pairs(ask: Ask, answers: Answers, centres: Floats, plan: Plan) -> tuple[Shrunk, Bools]:
+def _pairs(ask: Ask, answers: Answers, centres: Floats, plan: Plan) -> Table:
     clear = answers.values > answers.bar()
     model = gravity(ask, answers, clear, centres, plan)
     found = shrink(answers, model.expected)
     found.count[:] = settle(
         found.count, np.where(clear, 0, found.variance), model.total + found.count[clear].sum(), model.doubt
     )
-    return found, clear | (model.backed & (found.low >= EMPTY))
+    return _table(found, clear, model.backed, model.corridors)
 
 
-def _sliced(meter: Meter, bins: Answers, centres: Floats, plan: Plan, factor: float) -> tuple[Shrunk, Bools]:
+def _sliced(meter: Meter, bins: Answers, centres: Floats, plan: Plan, factor: float) -> Table:
     """Estimate each pair with its slices together, then divide it as the trips around it divide."""
     places = len(centres)
     clear = (bins.values > bins.bar()).reshape(-1, places * places)
@@ -55,7 +62,7 @@ def _sliced(meter: Meter, bins: Answers, centres: Floats, plan: Plan, factor: fl
 
     every = np.arange(places * places, dtype=np.int32)
     together = ask(every, len(every), plan.pairs) if plan.pairs else bins.summed(rest.sum(axis=0), slices)
-    pairs, sure = _pairs(ask, together, centres, plan)
+    pairs = _pairs(ask, together, centres, plan)
 
     square = pairs.count.reshape(places, places)
     block = between(districts(centres, square.sum(axis=0) + square.sum(axis=1), plan.sliced_districts))
@@ -74,8 +81,8 @@ def _sliced(meter: Meter, bins: Answers, centres: Floats, plan: Plan, factor: fl
     found = shrink(bins, (share * (pairs.count / np.maximum(spread, 0.05))).ravel())
     count, variance = found.count.reshape(clear.shape), np.where(clear, 0, found.variance.reshape(clear.shape))
     count[:] = settle(count, variance, pairs.count + (count * clear).sum(axis=0), 0)
-    backed = sure & (by_block > BACKING * parts.variance**0.5).T[:, block]
-    return found, clear.ravel() | (backed.ravel() & (found.low >= EMPTY))
+    backed = pairs.sure & (by_block > BACKING * parts.variance**0.5).T[:, block]
+    return _table(found, clear.ravel(), backed.ravel(), pairs.corridors)
 
 
 def measure_table(meter: Meter, centres: Floats, total: float | None, factor: float) -> Table:
@@ -90,8 +97,5 @@ def measure_table(meter: Meter, centres: Floats, total: float | None, factor: fl
         plan = plan_for(places, slices, total / float(meter.noise(WHOLE).scale), shares)
     bins = measured(meter, np.arange(meter.size, dtype=np.int32), meter.size, plan.bins, factor)
     if slices > 1:
-        found, sure = _sliced(meter, bins, centres, plan, factor)
-    else:
-        found, sure = _pairs(partial(measured, meter, factor=factor), bins, centres, plan)
-    count = found.count
-    return Table(count, np.minimum(found.low, count), np.maximum(found.high, count), sure & (count >= EMPTY))
+        return _sliced(meter, bins, centres, plan, factor)
+    return _pairs(partial(measured, meter, factor=factor), bins, centres, plan)

@@ -60,7 +60,8 @@ def test_a_strong_table_is_as_good_as_plain_noise():
 
 @pytest.mark.parametrize(("shape", "scale"), [((9, 9), 5), ((100, 100), 5), ((100, 100), 0.2), ((6, 36, 36), 1)])
 def test_noise_alone_seldom_draws_a_line(shape, scale):
-    assert sum(estimate(np.zeros(shape, np.int64), scale, seed).sure.any() for seed in range(15)) <= 1
+    tables = [estimate(np.zeros(shape, np.int64), scale, seed) for seed in range(15)]
+    assert sum(each.sure.any() or bool(each.corridors and each.corridors.sure.any()) for each in tables) <= 1
 
 
 @pytest.mark.parametrize("slices", [1, 6])

@@ -11,9 +11,10 @@ import shapely
 
 import dpgeo
 from dpgeo.errors import BudgetError, InputError
-from dpgeo.sinks import slices
+from dpgeo.release import Release
+from dpgeo.sinks import scene, slices
 from dpgeo.trips.pipeline import flows as published
-from tests.city import CRS, EXACT, SOUTH, WEST, box
+from tests.city import CRS, EXACT, SOUTH, WEST, box, points
 from tests.trips.blocks import ZONES, counts, flows, tracks, trips
 
 TRACKED = {"person": "who", "time": "when", "consecutive": True, "max_points": 16}
@@ -114,6 +115,23 @@ def test_min_count_takes_the_place_of_standing_out():
     release = flows(trips("AB", "AB", "CD"), min_count=1.5)
     assert counts(release.flows) == {"AB": 2}
     assert "67% of the trips" in release.summary()
+
+
+def test_a_table_too_thin_for_lines_has_corridors():
+    rng = np.random.default_rng(0)
+    x, y, end_x, end_y = rng.uniform(0, [700, 1600, 700, 1600], (8000, 4)).T
+    frame = points(x, y, end_x=WEST + 900 + end_x, end_y=SOUTH + end_y)
+    release = flows(frame, region=box(0, 0, 1600, 1600), epsilon=1)
+    district = release.places.set_index("place").district
+    origin, destination = (
+        district[[f"{i:.0f},{j:.0f}" for i, j in frame[names].to_numpy() // 100]].to_numpy()
+        for names in (["x", "y"], ["end_x", "end_y"])
+    )
+    corridors = release.corridors.set_index(["origin", "destination"])
+    true = pd.Series(1, [origin, destination]).groupby(level=[0, 1]).sum().reindex(corridors.index, fill_value=0)
+    assert true.sum() > 4000
+    assert (corridors["count"] - true).abs().sum() < 0.3 * true.sum()
+    assert scene.shown_at_first("corridors", Release({}, release.layers | {"flows": release.flows[:0]}))
 
 
 def test_too_many_lines_leave_the_largest(monkeypatch):
