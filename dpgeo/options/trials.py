@@ -160,7 +160,7 @@ class EvaluateOptions(_Tried):
         """The options of the command that is tried, at one epsilon and cell size."""
         tried = SynthesizeOptions if self.synthetic else PublishOptions
         given = {name: getattr(self, name) for name in _names(tried) - _UNUSED}
-        return tried(**given | {"epsilon": epsilon, "cell": cell, "ledger": False})
+        return tried.build(**given | {"epsilon": epsilon, "cell": cell, "ledger": False})
 
     def check(self) -> None:
         foreign = _names(PublishOptions, SynthesizeOptions) - _names(

@@ -30,14 +30,12 @@ class Axes:
 
 def _ticks(measure: Measure, values: Sequence[float]) -> tuple[list[float], bool]:
     """Round values that span these, and whether they are spaced by ratio."""
-    low, high = min(values), max(values)
-    if measure.form != "score" and measure.aim is None and 0 < 20 * low < high:
+    low, high, bounded = min(values), max(values), measure.form in ("score", "share")
+    if not bounded and 0 < 20 * low < high:
         first, last = math.floor(math.log10(low)), math.ceil(math.log10(high))
         stride = (last - first) // 6 + 1
         return [10.0**power for power in range(first, last + stride, stride)], True
-    low, high = (
-        (min(low, measure.aim - 0.05), 1) if measure.aim else (min(low, 0), 1 if measure.form == "score" else high)
-    )
+    low, high = min(low, measure.aim - 0.05 if measure.aim else 0), 1 if bounded else high
     step = round_up((high - low) / 5 or 1)
     first = math.floor(low / step + 1e-9)
     return [n * step for n in range(first, max(math.ceil(high / step - 1e-9), first + 1) + 1)], False
@@ -63,7 +61,7 @@ def chart(measure: Measure, axes: Axes) -> str:
         *(f'<text x="{x}" y="{BOTTOM + 17}">{axes.label(each)}</text>' for x, each in zip(across, first, strict=True)),
     ]
     for tick in ticks:
-        label = f"{100 * tick:g}%" if measure.form == "percent" else f"{tick:,.7g}"
+        label = f"{100 * tick:g}%" if measure.form in ("percent", "share") else f"{tick:,.7g}"
         parts.append(f'<path class="rule" d="M{LEFT} {y(tick)}H{RIGHT}"/>')
         parts.append(f'<text class="tick" x="{LEFT - 6}" y="{y(tick)}">{label}</text>')
     if measure.aim:

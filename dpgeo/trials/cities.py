@@ -27,7 +27,7 @@ class City:
     """How differently heavy users are spread from light ones, as the deviation of the log of their ratio."""
 
 
-CONCENTRATED, SPREAD_OUT = City(1.0, 0.25, 0.7, 0.1, 0), City(0.5, 0, 1.7, 0.4, 0.8)
+CONCENTRATED, SPREAD_OUT = City(1.5, 0.25, 0.7, 0.1, 0), City(0.5, 0, 1.7, 0.4, 0.8)
 
 
 def density(side: int, halvings: float, city: City, rng: np.random.Generator) -> Floats:

@@ -16,7 +16,7 @@ from dpgeo.options.trials import EvaluateOptions
 from dpgeo.private.census import Census
 from dpgeo.sources import Batch, Source, open_source
 from dpgeo.trials import report
-from dpgeo.trials.evaluation import Evaluation, Measure, Pictures, Trial
+from dpgeo.trials.evaluation import Evaluation, Measure, Run, Trial
 from dpgeo.trials.publishing import PublishTrials
 
 
@@ -29,9 +29,7 @@ class Trials(Protocol):
     @property
     def measures(self) -> Sequence[Measure]: ...
 
-    def prepare(self) -> None: ...
-
-    def run(self, options: Any, *, pictured: bool) -> tuple[dict[str, float], Pictures | None]: ...
+    def run(self, options: Any, *, shown: bool) -> Run: ...
 
 
 class _Held(Source):
@@ -55,12 +53,12 @@ def _trial(trials: Trials, setting: Any, runs: int, start: float, step: float) -
     for run in range(runs):
         progress.report("Running trials", start + step * run / runs)
         with progress.listening(lambda *_: None):
-            results.append(trials.run(setting, pictured=not run))
+            results.append(trials.run(setting, shown=not run))
     means, ranges = {}, {}
-    for key in results[0][0]:
-        values = [scores[key] for scores, _ in results if not math.isnan(scores[key])] or [math.nan]
+    for key in results[0].scores:
+        values = [each.scores[key] for each in results if not math.isnan(each.scores.get(key, math.nan))] or [math.nan]
         means[key], ranges[key] = float(np.mean(values)), (min(values), max(values))
-    return Trial(float(setting.epsilon), trials.grid and trials.grid.cell, means, ranges, results[0][1])
+    return Trial(float(setting.epsilon), None if trials.grid is None else trials.grid.cell, means, ranges, results[0])
 
 
 def _facts(options: EvaluateOptions, census: Census) -> dict[str, str]:
@@ -84,7 +82,8 @@ def evaluate(options: EvaluateOptions) -> Evaluation:
     settings = [[options.setting(epsilon, cell) for epsilon in options.epsilon] for cell in options.cell or (None,)]
     make: Any = PublishTrials
     if options.synthetic:
-        from dpgeo.trials.synthesizing import SynthesisTrials, wanted_for
+        from dpgeo.trials.rehearsal import wanted_for
+        from dpgeo.trials.synthesizing import SynthesisTrials
 
         make, wanted = SynthesisTrials, wanted_for(settings[0][0])
     else:
@@ -101,11 +100,9 @@ def evaluate(options: EvaluateOptions) -> Evaluation:
                 facts = _facts(options, trials.census)
                 for note in trials.census.notes():
                     progress.log.warning(note)
-            trials.census.check()
-            trials.prepare()
             for setting in row:
                 found.append(_trial(trials, setting, options.runs, step * len(found), step))
-    measures = [each for each in trials.measures if each.key in found[0].scores]
+    measures = [each for each in trials.measures if all(each.key in trial.scores for trial in found)]
     evaluation = Evaluation("synthesize" if options.synthetic else "publish", options.runs, facts, measures, found)
     if options.report:
         report.write(evaluation, options.report)

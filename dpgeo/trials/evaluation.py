@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import pandas as pd
+
 from dpgeo.options.trials import Cell
 from dpgeo.summary import rounded
 from dpgeo.trials.wording import percent, size, table
@@ -19,7 +21,7 @@ class Measure:
     title: str
     meaning: str
     form: str = "percent"
-    """percent, score (at most 1) or number."""
+    """percent (of error), share (of 1), score (at most 1) or number."""
     main: bool = False
     """Whether it is charted, and shown in the terminal."""
     aim: float | None = None
@@ -27,8 +29,8 @@ class Measure:
     def shown(self, value: float) -> str:
         if math.isnan(value):
             return "n/a"
-        if self.form == "percent":
-            return percent(value) if self.aim is None else f"{value:.1%}"
+        if self.form in ("percent", "share"):
+            return percent(value) if self.form == "percent" else f"{value:.1%}"
         return f"{value:.2f}" if self.form == "score" else rounded(value, 3)
 
 
@@ -44,6 +46,14 @@ class Pictures:
 
 
 @dataclass(frozen=True)
+class Run:
+    scores: Mapping[str, float]
+    pictures: Pictures | None = None
+    tables: Mapping[str, pd.DataFrame] = field(default_factory=dict)
+    """Details, by their titles. Every float in them is a share."""
+
+
+@dataclass(frozen=True)
 class Trial:
     """One setting's scores: their mean over the runs, and their least and greatest."""
 
@@ -51,7 +61,8 @@ class Trial:
     cell: Cell | None
     scores: Mapping[str, float]
     ranges: Mapping[str, tuple[float, float]]
-    pictures: Pictures | None = field(repr=False)
+    example: Run = field(repr=False)
+    """The first run, whatever its luck."""
 
     @property
     def size(self) -> str:

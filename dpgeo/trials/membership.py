@@ -18,13 +18,13 @@ Statistics = Callable[[Floats], Floats]
 
 
 def epsilon_bound(likelier: Ints, rarer: Ints, runs: int, delta: float, doubt: float) -> Floats:
-    """The bound, given how often an event happened in `runs` of each dataset. It is wrong with chance `doubt` at most."""
+    """From how often an event happened in `runs` of each dataset. It is too high with chance `doubt` at most."""
     least = np.r_[0, betaincinv(np.arange(1, runs + 1), np.arange(runs, 0, -1), doubt / 2)]
     return np.asarray(np.log(np.maximum(least[likelier] - delta, 1e-300) / (1 - least[runs - rarer])))
 
 
 def _statistics(absent: Floats, present: Floats) -> Statistics:
-    """Each figure, its distance from the usual, and the likelihood ratios that Laplace and Gaussian noise would give."""
+    """Each figure, its distance from the usual, and the likelihood ratios under Laplace and Gaussian noise."""
     centre = absent.mean(axis=0)
     shift = present.mean(axis=0) - centre
     scatter = np.vstack([absent - centre, present - centre - shift])
@@ -33,7 +33,8 @@ def _statistics(absent: Floats, present: Floats) -> Statistics:
     # Most figures do not move, and summing them would only add noise, so sums stop at various ranks.
     ranks = np.argsort(np.argsort(-np.abs(shift)))
     leading = ranks[:, None] < np.unique(np.geomspace(1, len(shift), 12).round())
-    covariance = scatter.T @ scatter / len(scatter) + 0.1 * np.eye(len(shift))
+    ridge = 1e-4 + (len(shift) / len(scatter)) ** 2  # Few runs say little of how the figures move together.
+    covariance = scatter.T @ scatter / len(scatter) + ridge * np.eye(len(shift))
     weights = np.zeros(leading.shape)
     for column, chosen in enumerate(leading.T):
         weights[chosen, column] = np.linalg.solve(covariance[np.ix_(chosen, chosen)], shift[chosen])

@@ -109,11 +109,13 @@ class Plan:
 def explain(epsilon: float) -> str:
     """What epsilon promises, in plain words."""
     sure = 1 / (1 + math.exp(-epsilon))
-    end = f"at most {sure:.{1 if sure > 0.99 or sure < 0.51 else 0}%} sure" if sure < 0.9995 else "all but certain"
+    steps = 10 if sure > 0.99 or sure < 0.51 else 1
+    end = f"at most {math.ceil(100 * steps * sure) / steps:g}% sure" if sure < 0.999 else "all but certain"
     verdict = "strict" if epsilon <= 0.3 else "usual" if epsilon <= 2 else "weak" if epsilon <= 10 else "hardly any"
     return (
-        f"Epsilon {epsilon:g} is {verdict} protection. Someone who knows everyone else's rows, and thinks it 50:50 that "
-        f"you are in the data, can be {end} after seeing the map. The epsilons of releases about the same people add up."
+        f"Epsilon {epsilon:g} is {verdict} protection. Someone who knows everyone else's rows, and thinks it "
+        f"50:50 that you are in the data, can be {end} after seeing the map. The epsilons of releases about the "
+        "same people add up."
     )
 
 
@@ -198,9 +200,9 @@ def plan(options: PlanOptions) -> Plan:
     else:
         prospects = list(simulator.descend())
     good = [each for each in prospects if each.middle_error <= GOOD]
-    best = ([each for each in good if not each.thin] or good[:1] or [None])[-1]
+    best = ([each for each in good if not each.thin] or good[:1])[-1] if good else None
     if not options.cell:
         start = max(min(prospects.index(best) - 2 if best else 0, len(prospects) - SHOWN), 0)
         prospects = prospects[start : start + SHOWN]
     guesses = float(options.epsilon), options.people, options.points or options.people, simulator.area / 1e6
-    return Plan(*guesses, simulator.shape(prospects[0].cell), best and _as_option(best.cell), prospects)
+    return Plan(*guesses, simulator.shape(prospects[0].cell), _as_option(best.cell) if best else None, prospects)

@@ -16,13 +16,15 @@ from dpgeo.layout import Layout, lay_out
 from dpgeo.options.publish import PublishOptions
 from dpgeo.pipeline import assemble
 from dpgeo.private.account import Account
+from dpgeo.private.census import Census
 from dpgeo.private.tally import Tally
 from dpgeo.private.truth import uncapped
 from dpgeo.release import Release
 from dpgeo.sources.base import Source
 from dpgeo.survey import survey
+from dpgeo.tracks.following import followed
 from dpgeo.trials import scores
-from dpgeo.trials.evaluation import Measure, Pictures
+from dpgeo.trials.evaluation import Measure, Run
 from dpgeo.trials.pictures import Canvas
 
 WINDOWS = 300
@@ -65,14 +67,23 @@ MEASURES = (
         "cell_coverage",
         "Coverage",
         "The share of the occupied cells or zones whose 95% interval holds the truth.",
+        "share",
         main=True,
         aim=0.95,
     ),
-    Measure("hotspot_coverage", "Hotspot coverage", "The same for the true hotspots.", aim=0.95),
-    Measure("area_coverage", "Area coverage", "The same for the squares.", aim=0.95),
-    Measure("cluster_coverage", "Cluster coverage", "The same for the clusters.", aim=0.95),
+    Measure("hotspot_coverage", "Hotspot coverage", "The same for the true hotspots.", "share", aim=0.95),
+    Measure("area_coverage", "Area coverage", "The same for the squares.", "share", aim=0.95),
+    Measure("cluster_coverage", "Cluster coverage", "The same for the clusters.", "share", aim=0.95),
     Measure("max_points", "Cap", "The most points that one person weighed.", "number"),
 )
+
+
+def tallied(source: Source, layout: Layout, options: PublishOptions) -> tuple[list[Tally], Census]:
+    """Read the source as `publish` does."""
+    left_out = Census()
+    tallies, census = gather(followed(source, options, left_out), layout, options)
+    census.add(left_out)
+    return tallies, census
 
 
 def _truth(tallies: Sequence[Tally], layout: Layout, options: PublishOptions) -> tuple[Floats, Floats | None]:
@@ -104,15 +115,12 @@ class PublishTrials:
 
     def __init__(self, source: Source, options: PublishOptions) -> None:
         self._layout = layout = lay_out(options, source.engine, source.files)
-        self._tallies, self.census = gather(source, layout, options)
+        self._tallies, self.census = tallied(source, layout, options)
         self.grid = layout.places if isinstance(layout.places, Grid) else None
         self._truth, self._sums = _truth(self._tallies, layout, options)
-        self.total = float(self._truth.sum())
-        self._options = options
-
-    def prepare(self) -> None:
-        """Work out what depends on the truth alone."""
-        if not self.total:
+        self._total = float(self._truth.sum())
+        self.census.check()
+        if not self._total:
             raise InputError("Every row has a weight of 0, so there is no map to compare with. Check --bounds.")
         truth, labels = self._truth.reshape(len(self._layout.slices), -1), None
         self._busiest = int(truth.sum(axis=1).argmax())
@@ -121,9 +129,9 @@ class PublishTrials:
             self._windows = _windows(grid, self._truth)
             own = truth[self._busiest]
             exact = Estimate(own, own, own, np.zeros(len(own), np.int64))
-            labels = find_clusters(grid, exact, self._options, lambda _, n: (np.zeros(n), np.zeros(n))).labels
+            labels = find_clusters(grid, exact, options, lambda _, n: (np.zeros(n), np.zeros(n))).labels
             self._constant = {f"true_{key}": score for key, score in self._shape(grid, labels).items()}
-        facts = self._options.describe_values()
+        facts = options.describe_values()
         self._canvas = Canvas(self._layout.places, truth.sum(axis=0), facts, labels if len(truth) == 1 else None)
 
     def _shape(self, grid: Grid, labels: Ints) -> dict[str, float]:
@@ -139,12 +147,12 @@ class PublishTrials:
         clusters = np.unique(clustered // len(grid) * len(grid) + labels.ravel()[clustered], return_inverse=True)[1]
         limits = (release.clusters[name].to_numpy() for name in ("count_low", "count_high"))
         return self._shape(grid, labels[self._busiest]) | {
-            "area_error": scores.relative_error(truth, count, self.total / len(labels) / 1000),
+            "area_error": scores.relative_error(truth, count, self._total / len(labels) / 1000),
             "area_coverage": scores.coverage(truth, low, high),
             "cluster_coverage": scores.coverage(np.bincount(clusters, self._truth[clustered]).astype(float), *limits),
         }
 
-    def run(self, options: PublishOptions, *, pictured: bool) -> tuple[dict[str, float], Pictures | None]:
+    def run(self, options: PublishOptions, *, shown: bool) -> Run:
         layout, truth, hot = self._layout, self._truth, self._hot
         found = survey(self._tallies, Account(options.epsilon, options.delta), layout, options)
         release = assemble(found, layout, options, {"person": options.person or "row"})
@@ -153,7 +161,7 @@ class PublishTrials:
         count, low, high = estimate.count, estimate.low, estimate.high
         scored = self._constant | {
             "cell_error": scores.cell_error(truth, count),
-            "total_error": abs(float(count.sum()) / self.total - 1),
+            "total_error": abs(float(count.sum()) / self._total - 1),
             "mse": float(np.mean((count - truth) ** 2)),
             "hotspot_f1": scores.f1(hot, scores.hotspots(truth, count)),
             "cell_coverage": scores.coverage(truth[filled], low[filled], high[filled]),
@@ -163,11 +171,11 @@ class PublishTrials:
             scored["max_points"] = release.metadata["max_points"]
         if self._sums is not None:  # Where a release has no mean, its reader can only guess the middle.
             means = layer["mean"].fillna(float(np.mean(release.metadata["bounds"]))).to_numpy()
-            scored["mean_error"] = float(np.abs(means * truth - self._sums).sum() / self.total)
+            scored["mean_error"] = float(np.abs(means * truth - self._sums).sum() / self._total)
         if self.grid:
             labels = layer["cluster_id"].fillna(0).to_numpy(np.int64).reshape(-1, len(self.grid))
             scored |= self._grid_scores(self.grid, release, estimate, labels)
-        if not pictured:
-            return scored, None
+        if not shown:
+            return Run(scored)
         outlined = labels[0] if labels is not None and len(labels) == 1 else None
-        return scored, self._canvas.beside(count.reshape(len(layout.slices), -1).sum(axis=0), outlined)
+        return Run(scored, self._canvas.beside(count.reshape(len(layout.slices), -1).sum(axis=0), outlined))

@@ -11,7 +11,7 @@ from string import Template
 from dpgeo.errors import DeliveryError, InputError
 from dpgeo.sinks import disk
 from dpgeo.trials.charts import COLOURS, Axes, chart
-from dpgeo.trials.evaluation import MARK, WARNING, Evaluation, Trial
+from dpgeo.trials.evaluation import MARK, WARNING, Evaluation, Pictures, Trial
 from dpgeo.trials.pictures import ALARM
 
 _SIGN = b'<meta name="generator" content="dpgeo evaluate">'
@@ -57,41 +57,51 @@ def _charts(evaluation: Evaluation) -> str:
     )
 
 
-def _maps(trial: Trial) -> str:
-    if not (pictures := trial.pictures):
-        return ""
+def _maps(pictures: Pictures) -> str:
     figures = (
         f'<figure><figcaption>{caption}</figcaption><img alt="{caption}: {MARK}" '
         f'src="data:image/png;base64,{base64.b64encode(png).decode()}"></figure>'
         for caption, png in (("Truth", pictures.truth), ("One trial", pictures.trial))
     )
-    title = f"Epsilon {trial.epsilon:g}" + (f", cells of {trial.size} m" if trial.cell else "")
-    legend = _legend(f"{pictures.title}:", pictures.legend)
-    return f'<section><h3>{title}</h3><div class="pair">{"".join(figures)}</div>{legend}</section>\n'
+    return f'<div class="pair">{"".join(figures)}</div>{_legend(f"{pictures.title}:", pictures.legend)}'
 
 
-def _table(evaluation: Evaluation, *, main: bool) -> str:
-    if not (measures := [each for each in evaluation.measures if each.main == main]):
-        return ""
-    head, rows = evaluation.rows(measures)
+def _table(head: Iterable[str], rows: Iterable[Iterable[str]], caption: str = "") -> str:
     lines = (
         "".join(f"<{tag}>{escape(text)}</{tag}>" for text in row)
         for tag, row in [("th", head), *(("td", row) for row in rows)]
     )
-    return f'<div class="wide"><table><tr>{"</tr><tr>".join(lines)}</tr></table></div>'
+    caption = caption and f"<caption>{escape(caption)}</caption>"
+    return f'<div class="wide"><table>{caption}<tr>{"</tr><tr>".join(lines)}</tr></table></div>'
+
+
+def _scores(evaluation: Evaluation, *, main: bool) -> str:
+    measures = [each for each in evaluation.measures if each.main == main]
+    return _table(*evaluation.rows(measures)) if measures else ""
+
+
+def _shown(value: object) -> str:
+    return f"{value:.1%}" if isinstance(value, float) else f"{value:,}" if isinstance(value, int) else str(value)
+
+
+def _example(trial: Trial) -> str:
+    title = f"Epsilon {trial.epsilon:g}" + (f", cells of {trial.size} m" if trial.cell else "")
+    parts = [_maps(trial.example.pictures)] if trial.example.pictures else []
+    for caption, frame in trial.example.tables.items():
+        parts.append(_table(frame.columns, (map(_shown, row) for row in frame.itertuples(index=False)), caption))
+    return f"<section><h3>{title}</h3>{''.join(parts)}</section>\n"
 
 
 def page(evaluation: Evaluation) -> str:
-    maps = "".join(map(_maps, evaluation.trials))
     return Template(files("dpgeo.trials").joinpath("report.html").read_text(encoding="utf-8")).substitute(
         mark=MARK,
         warning=WARNING,
         alarm=ALARM,
         command=evaluation.command,
         facts=_terms([*evaluation.facts.items(), ("Runs of each setting", str(evaluation.runs))]),
-        scores=_table(evaluation, main=True),
-        details=_table(evaluation, main=False),
+        scores=_scores(evaluation, main=True),
+        details=_scores(evaluation, main=False),
         charts=_charts(evaluation),
-        maps=maps and f"<h2>Truth beside trial</h2>{maps}",
+        examples="".join(map(_example, evaluation.trials)),
         meanings=_terms((each.title, each.meaning) for each in evaluation.measures),
     )

@@ -72,6 +72,8 @@ class Scenario:
     subject: subjects.Subject = subjects.published
     costs: Mapping[str, Decimal] = field(default_factory=lambda: {"epsilon": Decimal(1)})
     """Options that are multiples of the epsilon which the target is promised."""
+    slow: bool = False
+    """Whether it gets only a quarter of the runs."""
 
     @property
     def delta(self) -> float:
@@ -79,9 +81,9 @@ class Scenario:
 
     def neighbours(self, epsilon: Decimal) -> list[subjects.Noisy]:
         """The command on the rows without the target, and with."""
-        given: dict[str, Any] = {"x": "x", "y": "y", "source_crs": CRS, "crs": CRS, "ledger": False}
-        if "zones" not in self.options:
-            given |= {"region": _areas((0, 0, SIDE, SIDE)), "cell": EDGE, "shape": "square"}
+        given: dict[str, Any] = {"x": "x", "y": "y", "source_crs": CRS, "ledger": False}
+        if "zones" not in self.options and self.subject is not subjects.mined:
+            given |= {"region": _areas((0, 0, SIDE, SIDE)), "cell": EDGE, "shape": "square", "crs": CRS}
         given |= {"one_row_per_person": True} if self.target.points == 1 else {"person": "who"}
         given |= {**self.options, **{name: epsilon * times for name, times in self.costs.items()}}
         others = self.others.rows(1)
@@ -96,6 +98,10 @@ BY_MODE = {"by": "mode", "categories": MODES}
 FARES = {"value": "fare", "bounds": (0, 10)}
 ZONES = {"zones": _areas((0, 0, 2, 2), (0, 0, 1, 4), (0, 0, 4, 1), (0, 0, 4, 4))}
 CLINIC = {"sensitive": _areas((0, 0, 2, 2))}
+DOMAIN = {"domain": {"mode": ["bus", "bike"], "fare": 11}}
+DWELL = {"time": "time", "dwell": "weight", "bounds": (0, 10)}
+CLEANING = {"drop_repeats": True, "max_speed": 100, "smooth": 10, "fill_gaps": "5min", "fill_every": "30s"}
+QUARTERS = {"cell": 2 * EDGE}
 RICH = People(1, HEAVY, (0,), fare=1e6)
 # Gaussian noise is chosen only where people are spread over many blocks.
 GAUSSIAN, WANDERERS = {"delta": 1e-3, "max_points": 8}, People(400, 32)
@@ -135,5 +141,31 @@ SCENARIOS = {
         FLAT | CLINIC,
         People(1, HEAVY, (0, 15)),
         costs={"epsilon": Decimal(1), "sensitive_epsilon": Decimal("0.5")},
+    ),
+    "dwell": Scenario("a heavy person with long stays", FLAT | DWELL, People(1, HEAVY, (0,), minutes=60)),
+    "tracks": Scenario(
+        "cleaned tracks, a heavy person whose gaps are filled",
+        FLAT | CLEANING | {"time": "time"},
+        People(1, HEAVY, (0, 1), minutes=4),
+    ),
+    "flows": Scenario("flows, a heavy person on one trip", FIXED | QUARTERS, subject=subjects.flowed, slow=True),
+    "routes": Scenario(
+        "routes, a heavy person going to and fro",
+        QUARTERS | {"time": "time", "routes": True, "max_stops": 3, "max_points": 3},
+        People(1, HEAVY, (0, 15)),
+        People(4000, 4, (0, 15)),
+        subjects.flowed,
+        slow=True,
+    ),
+    "rules": Scenario(
+        "rules, a heavy person with two items",
+        BY_MODE | {"max_size": 2, "max_points": 2, "min_support": 0},
+        People(1, HEAVY, modes=2),
+        People(3000, 2, modes=3),
+        subjects.mined,
+        slow=True,
+    ),
+    "synthesize": Scenario(
+        "synthesize, a heavy person with a rare value", FIXED | DOMAIN, RICH, subject=subjects.synthesized, slow=True
     ),
 }

@@ -17,7 +17,7 @@ def typical(count: Floats) -> float:
 
 
 def cell_error(truth: Floats, count: Floats) -> float:
-    """The sum of the bins' errors as a share of all points: their mean relative error, weighted by their true counts."""
+    """The sum of the bins' errors as a share of all points: in effect, the relative error where the points are."""
     return float(np.abs(count - truth).sum() / (truth.sum() or 1))
 
 

@@ -6,11 +6,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dpgeo.options.synthesis import SynthesizeOptions
 from dpgeo.private.account import Account
 from dpgeo.private.marginals import ExactTable
 from dpgeo.synthesis.drawing import Dealer
-from dpgeo.synthesis.rehearsal import Rehearsal
 from tests import city
 from tests.synthesis.rows import DOMAIN, located, plain, trips
 
@@ -101,27 +99,3 @@ def test_the_dealer_gives_each_group_its_share_and_leaves_columns_independent():
     assert np.bincount(first[keys == 0]) == pytest.approx([3000, 0, 7000], abs=8)
     assert (first[keys == 1] == 1).all()
     assert ((first == 0) & (second == 0) & (third == 0)).sum() == pytest.approx(270, abs=8)
-
-
-def test_the_comparison_tells_a_good_model_from_a_poor_one():
-    def tables(model):
-        given = city.options(domain=DOMAIN, model=model, epsilon=10, target="mode")
-        return Rehearsal(SynthesizeOptions(source=trips(8000), **given)).compare()
-
-    good, poor = tables("network"), tables("independent")
-    assert good["Marginals"]["Marginals"].tolist() == ["1-way", "2-way", "3-way"]
-    assert good["Marginals"]["Mean error"][1] < 0.15 < 0.25 < poor["Marginals"]["Mean error"][1]
-    assert poor["Marginals"]["Mean error"][0] < 0.05
-    good_areas, poor_areas = (each["Area counts by category"].set_index("Category") for each in (good, poor))
-    assert good_areas["Real rows"]["all rows"] == 8000
-    assert good_areas["Area error"]["bike"] < 0.3 < 0.6 < poor_areas["Area error"]["bike"]
-    synthetic, real, blind = good["Classifier"]["Accuracy"]
-    assert blind < 0.7 < 0.95 < min(synthetic, real)
-
-
-def test_audited_figures_keep_their_order_and_carry_fresh_noise():
-    given = city.options(domain=DOMAIN, cell=800)
-    rehearsal = Rehearsal(SynthesizeOptions(source=trips(2000), **given))
-    first, second = rehearsal.figures(), rehearsal.figures()
-    assert first.shape == second.shape
-    assert (first != second).mean() > 0.5

@@ -3,8 +3,6 @@
 Nothing here is charged, so nothing from here may be published.
 """
 
-from contextlib import closing
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -12,47 +10,51 @@ import pyarrow as pa
 from dpgeo.arrays import Floats, Ints
 from dpgeo.options.synthesis import SynthesizeOptions
 from dpgeo.private.account import Account
-from dpgeo.sources import open_source
+from dpgeo.sources.base import Source, Wanted
 from dpgeo.synthesis.axes import Coded
-from dpgeo.synthesis.comparing import Comparison, blocks_of
 from dpgeo.synthesis.fields import Field, Times
 from dpgeo.synthesis.layer import row_count
 from dpgeo.synthesis.modelling import Model, fit
 from dpgeo.synthesis.pipeline import fields_of, gather, wanted_by
 from dpgeo.synthesis.reading import CELL, variables_of
 from dpgeo.synthesis.wide import coarse
+from dpgeo.trials.comparing import Comparison, blocks_of
 
 
 def _codes(own: Field, column: object) -> list[Ints]:
     values = pa.array(column, from_pandas=True)
-    return own.encode(values if isinstance(own, Times) else values.cast("string" if own.kind == "text" else "double"))[
-        0
-    ]
+    if not isinstance(own, Times):
+        values = values.cast("string" if own.kind == "text" else "double")
+    return own.encode(values)[0]
+
+
+def wanted_for(options: SynthesizeOptions) -> Wanted:
+    return wanted_by(options, fields_of(options))
 
 
 class Rehearsal:
-    def __init__(self, options: SynthesizeOptions) -> None:
+    def __init__(self, source: Source, options: SynthesizeOptions) -> None:
         self._options, self._fields, self._rng = options, fields_of(options), np.random.default_rng()
-        with closing(open_source(options, wanted_by(options, self._fields))) as source:
-            self._rows, self._grid = gather(source, self._fields, options)
-            self.files = source.files
+        self._rows, self.grid = gather(source, self._fields, options)
         self.census = self._rows.census
 
-    def model(self) -> Model:
-        """With fresh noise."""
-        account = Account(self._options.epsilon, self._options.delta)
-        return fit(self._rows, self._fields, self._grid, account, self._options, self._rng)
+    def real_cells(self) -> Ints:
+        return self._rows.columns[CELL]
 
-    def compare(self) -> dict[str, pd.DataFrame]:
-        """Draw one synthetic layer, and compare it with the real rows. The result has tables by title."""
-        model = self.model()
+    def model(self, options: SynthesizeOptions) -> Model:
+        """With fresh noise. The options may differ from the first in epsilon."""
+        return fit(self._rows, self._fields, self.grid, Account(options.epsilon, options.delta), options, self._rng)
+
+    def compare(self, options: SynthesizeOptions) -> tuple[dict[str, pd.DataFrame], Ints | None]:
+        """Draw one synthetic layer: tables by title that compare it with the real rows, and its rows' cells."""
+        model = self.model(options)
         count = self._options.rows or row_count(model.describe()["total"])
         columns, cells = model.draw(count, self._rng)
         variables = [each for each in variables_of(self._fields) if each.field in model.fields]
         codes = [each for name, own in model.fields.items() for each in _codes(own, columns[name])]
         drawn = {variable.column: each for variable, each in zip(variables, codes, strict=True)}
         axes = {variable.name: coarse(variable) for variable in variables}
-        if place := self._grid and blocks_of(self._grid):
+        if place := self.grid and blocks_of(self.grid):
             drawn[CELL], axes["(location)"] = np.asarray(cells), place
         real = Coded(dict(enumerate(self._rows.columns)), self.census.kept, remember=True)
         comparison = Comparison(real, Coded(drawn, count, remember=True), axes, self._rng)
@@ -64,11 +66,11 @@ class Rehearsal:
             named = [each for each in variables if each.field == self._options.target]
             plain = [each for each in variables if not each.ordered and each.name == each.field]
             tables["Classifier"] = comparison.classifier((named[:1] or plain or variables)[-1].name)
-        return tables
+        return tables, cells
 
     def figures(self) -> Floats:
         """What one model with fresh noise would draw rows from, as numbers in a fixed order, before rescaling."""
-        model = self.model()
+        model = self.model(self._options)
         families = {each.child.variable.column: each for each in model.network}
         figures = [[model.total, model.capping.cap, model.capping.factor], [] if model.counts is None else model.counts]
         variables = variables_of(self._fields)
