@@ -131,7 +131,7 @@ class PublishTrials:
             exact = Estimate(own, own, own, np.zeros(len(own), np.int64))
             labels = find_clusters(grid, exact, options, lambda _, n: (np.zeros(n), np.zeros(n))).labels
             self._constant = {f"true_{key}": score for key, score in self._shape(grid, labels).items()}
-        facts = options.describe_values()
+        facts = {"counts": options.describe_values()["counts"] + " of all slices" * (len(truth) > 1)}
         self._canvas = Canvas(self._layout.places, truth.sum(axis=0), facts, labels if len(truth) == 1 else None)
 
     def _shape(self, grid: Grid, labels: Ints) -> dict[str, float]:

@@ -72,6 +72,7 @@ class Scenario:
     subject: subjects.Subject = subjects.published
     costs: Mapping[str, Decimal] = field(default_factory=lambda: {"epsilon": Decimal(1)})
     """Options that are multiples of the epsilon which the target is promised."""
+    located: bool = True
     slow: bool = False
     """Whether it gets only a quarter of the runs."""
 
@@ -81,8 +82,8 @@ class Scenario:
 
     def neighbours(self, epsilon: Decimal) -> list[subjects.Noisy]:
         """The command on the rows without the target, and with."""
-        given: dict[str, Any] = {"x": "x", "y": "y", "source_crs": CRS, "ledger": False}
-        if "zones" not in self.options and self.subject is not subjects.mined:
+        given: dict[str, Any] = {"x": "x", "y": "y", "source_crs": CRS} if self.located else {}
+        if self.located and "zones" not in self.options:
             given |= {"region": _areas((0, 0, SIDE, SIDE)), "cell": EDGE, "shape": "square", "crs": CRS}
         given |= {"one_row_per_person": True} if self.target.points == 1 else {"person": "who"}
         given |= {**self.options, **{name: epsilon * times for name, times in self.costs.items()}}
@@ -148,14 +149,13 @@ SCENARIOS = {
         FLAT | CLEANING | {"time": "time"},
         People(1, HEAVY, (0, 1), minutes=4),
     ),
-    "flows": Scenario("flows, a heavy person on one trip", FIXED | QUARTERS, subject=subjects.flowed, slow=True),
+    "flows": Scenario("flows, a heavy person on one trip", FIXED | QUARTERS, subject=subjects.flowed),
     "routes": Scenario(
         "routes, a heavy person going to and fro",
         QUARTERS | {"time": "time", "routes": True, "max_stops": 3, "max_points": 3},
         People(1, HEAVY, (0, 15)),
         People(4000, 4, (0, 15)),
         subjects.flowed,
-        slow=True,
     ),
     "rules": Scenario(
         "rules, a heavy person with two items",
@@ -163,9 +163,17 @@ SCENARIOS = {
         People(1, HEAVY, modes=2),
         People(3000, 2, modes=3),
         subjects.mined,
-        slow=True,
+        located=False,
     ),
     "synthesize": Scenario(
         "synthesize, a heavy person with a rare value", FIXED | DOMAIN, RICH, subject=subjects.synthesized, slow=True
+    ),
+    "synthesize-table": Scenario(
+        "synthesize, one column and no location, one row per person",
+        {"domain": {"mode": MODES}},
+        ONE,
+        People(3000, 1, modes=3),
+        subjects.synthesized,
+        located=False,
     ),
 }

@@ -35,9 +35,7 @@ MEASURES = (
         "share",
         main=True,
     ),
-    Measure(
-        "real_accuracy", "Trained on real", "The same for one that is trained on other real rows.", "share", main=True
-    ),
+    Measure("real_accuracy", "Trained on real", "The same for one that is trained on other real rows.", "share"),
 )
 
 
@@ -69,8 +67,7 @@ class SynthesisTrials:
         if cells is None:
             return Run(_scores(tables), tables=tables)
         # With --rows the layer is a sample of any size, so only its shares can be judged.
-        drawn = np.bincount(cells, minlength=len(self._truth)) * (
-            self.census.kept / len(cells) if options.rows else 1.0
-        )
+        scale = self.census.kept / len(cells) if options.rows else 1.0
+        drawn = np.bincount(cells, minlength=len(self._truth)) * scale
         scored = _scores(tables) | {"cell_error": scores.cell_error(self._truth, drawn)}
         return Run(scored, self._canvas.beside(drawn) if shown else None, tables)

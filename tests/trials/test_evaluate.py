@@ -16,6 +16,7 @@ from dpgeo.release import Release
 from dpgeo.trials import evaluating
 from dpgeo.trials.pictures import BAND, stamp
 from tests import city
+from tests.synthesis import rows as sample
 
 HOSTILE = "<script>alert($mark)</script>"
 DOMAIN = {"mode": ["bike", HOSTILE], "fare": {"min": 0, "max": 10}}
@@ -165,7 +166,7 @@ def test_synthesize_is_tried_when_there_is_a_domain(tmp_path):
 
 def test_the_comparison_of_synthetic_rows_tells_a_good_model_from_a_poor_one():
     def tables(model):
-        found = evaluate(synthetic.trips(8000), domain=synthetic.DOMAIN, model=model, epsilon=10, target="mode")
+        found = evaluate(sample.trips(8000), domain=sample.DOMAIN, model=model, epsilon=10, target="mode")
         return found.trials[0].example.tables
 
     good, poor = tables("network"), tables("independent")
