@@ -47,13 +47,13 @@ def plan_for(places: int, slices: int, strength: float, shares: int = WHOLE) -> 
     left = shares - 2 * ends - bands - blocks - sliced
     together = left // 2 if slices >= 4 and strength < 3 * pairs * slices else 0
     return Plan(
-        left - together,
-        together,
-        ends,
-        end_districts,
-        bands,
-        blocks,
-        districts,
-        sliced,
-        sliced_districts if sliced else 1,
+        bins=left - together,
+        pairs=together,
+        ends=ends,
+        end_districts=end_districts,
+        bands=bands,
+        blocks=blocks,
+        districts=districts,
+        slices=sliced,
+        sliced_districts=sliced_districts if sliced else 1,
     )
