@@ -55,7 +55,7 @@ class Prospect:
 
     @property
     def middle_error(self) -> float:
-        return math.sqrt(math.prod(self.cell_error))
+        return sum(self.cell_error) / 2
 
     @property
     def thin(self) -> bool:
@@ -90,16 +90,16 @@ class Plan:
             )
             for each in self.prospects
         ]
-        guess = f"{self.points:,} points of {self.people:,} people, over {rounded(self.area_km2, 3)} square km"
+        guess = f"People: {self.people:,}. Points: {self.points:,}. Region: {rounded(self.area_km2, 3)} square km."
         ranges = "Each range spans a concentrated city and a spread-out one. They are generated: no data was read."
         notes = [textwrap.fill(each, 100) for each in (f"{self._advice()} {ranges}", explain(self.epsilon))]
-        return "\n\n".join([f"For {guess}, in {self.shape} cells:", table(head, rows), *notes])
+        return "\n\n".join([f"{guess} Shape: {self.shape}.", table(head, rows), *notes])
 
     __repr__ = summary
 
     def _advice(self) -> str:
         if self.cell is not None:
-            return f"Try --cell {self.cell}: the smallest here whose counts are likely to be within about a quarter."
+            return f"Try --cell {self.cell}: the smallest here whose busy cells should be within about a quarter."
         return (
             "None of these sizes is likely to give cells within a quarter of the truth. Use larger cells or a few "
             "--zones, gather more people over a longer period, or raise epsilon."

@@ -77,7 +77,7 @@ def test_flat_counts_have_the_error_and_coverage_of_their_noise():
     for trial, epsilon in zip(found.trials, (0.1, 0.2), strict=True):
         assert trial.scores["mse"] == pytest.approx(2 / epsilon**2, rel=0.2)
         assert trial.scores["cell_coverage"] == pytest.approx(0.955, abs=0.025)
-        assert trial.ranges["mse"][0] < trial.scores["mse"] < trial.ranges["mse"][1]
+        assert trial.scores["mse"] == pytest.approx(np.mean(trial.ranges["mse"]))
 
 
 def test_two_clear_clusters_have_the_silhouette_of_the_truth():
