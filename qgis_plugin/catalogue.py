@@ -16,7 +16,7 @@ _USUAL: dict[str, dict[str, Any]] = {"epsilon": {"suggested": 1, "required": Tru
 _NAMED: dict[str, dict[str, Any]] = {"name": {"required": True, "help": "The name that the tables start with."}}
 
 _HOW_TO_PUBLISH = """
-The counts carry just enough random noise that nobody can tell from the map whether any one person is in the data. You
+The counts carry just enough random noise to hide whether any one person is in the data. You
 get shaded cells, outlines of the dense clusters, and their convex hulls.
 
 Say which column identifies a person, and choose a public region, such as the city's boundary. Epsilon is the price in
@@ -24,8 +24,9 @@ privacy: keep 1 unless your rules name another figure.
 """
 _SPENDS = """
 Each run spends from the layer's privacy budget, and a second run is refused until you raise the total with “Set
-budget”. Try settings first with “Plan a release” or “Evaluate settings”, which are free.
+budget”.
 """
+_TRY_FIRST = "Try settings first with “Plan a release” or “Evaluate settings”, which are free."
 
 
 def _balance(part: str) -> Any:
@@ -44,7 +45,10 @@ TOOLS = [
         "publish",
         "Publish a private map",
         PUBLISH,
-        "Turns points that belong to people into a map that is safe to hand out.\n" + _HOW_TO_PUBLISH + _SPENDS,
+        "Turns points that belong to people into a map that is safe to hand out.\n"
+        + _HOW_TO_PUBLISH
+        + _SPENDS
+        + _TRY_FIRST,
         (*_WHO, *_GRID, "epsilon"),
         MAP,
         changed=_USUAL,
@@ -55,11 +59,42 @@ TOOLS = [
         "Publish a private map to PostGIS",
         PUBLISH,
         "Turns points that belong to people into a map that is safe to hand out, and writes it to one of your saved "
-        "PostgreSQL connections.\n" + _HOW_TO_PUBLISH + _SPENDS,
+        "PostgreSQL connections.\n" + _HOW_TO_PUBLISH + _SPENDS + _TRY_FIRST,
         (*_WHO, *_GRID, "epsilon", "to", "name"),
         MAP,
         changed=_USUAL | _NAMED,
         to_postgis=True,
+    ),
+    Tool(
+        "flows",
+        "flows",
+        "Publish private flows",
+        PUBLISH,
+        "Counts the trips between zones, or between the cells of a grid, and draws them as lines. The counts carry "
+        "noise that hides each person, and flows too small to stand out from it are left out.\n\nIf each row is a "
+        "trip, its point is the start: name the columns of its end, in the layer's CRS. If rows are GPS points, tick "
+        "“Rows are points of tracks” and name the time column. “Find routes”, under Advanced, then adds the frequent "
+        "sequences of places.\n" + _SPENDS,
+        (*_WHO, "zones", "zone_label", "end_x", "end_y", "consecutive", "time", "epsilon"),
+        ("flows", "routes", "places"),
+        changed=_USUAL
+        | {"zones": {"help": "Public polygons, such as districts. For a grid instead, see Advanced."}}
+        | {"cell": {"suggested": "1000"}},
+    ),
+    Tool(
+        "rules",
+        "rules",
+        "Publish places visited together",
+        PUBLISH,
+        "Finds rules such as “of the people seen at the station, 40% are also seen at the market”, and draws them as "
+        "lines between zones. The figures carry noise that hides each person.\n\nSupport is the share of all people "
+        "who visit both places. Confidence is that share among the visitors of the first. For categories in place "
+        "of zones, see Advanced.\n" + _SPENDS,
+        ("source", "person", "zones", "zone_label", "min_support", "min_confidence", "epsilon"),
+        ("rules", "itemsets"),
+        hidden=("baskets", "one_row_per_person"),
+        changed=_USUAL | {"person": {"required": True}},
+        takes_tables=True,
     ),
     Tool(
         "creategrid",

@@ -114,5 +114,5 @@ def _stream(call: Call, shown: Shown, layer: Any, columns: list[str]) -> None:
             f"{layer.name()} has no column {missing[0]!r}. It has {', '.join(layer.fields().names())}."
         )
     geometry = free_name("geometry", columns) if layer.isSpatial() else None
-    call.options.update(source="-", geometry=geometry, source_crs=geometry and crs_text(layer.crs()))
+    call.options.update(source="-", decimal="point", geometry=geometry, source_crs=geometry and crs_text(layer.crs()))
     call.rows = as_csv(shown, layer, columns, geometry, call.options.get("person"), call.feedback)

@@ -114,5 +114,8 @@ def _relay(stderr: Any, feedback: Any, wording: Wording) -> tuple[str, str]:
             notes.clear()
         else:
             notes.append(wording.plain(line))
-            feedback.pushInfo(notes[-1])
+            if "  " in line:  # It is in columns, which the log's HTML would close up.
+                feedback.pushCommandInfo(re.sub(" {2,}", lambda gap: "\xa0" * len(gap[0]), notes[-1]))
+            else:
+                feedback.pushInfo(notes[-1])
     return "\n".join(notes), ""

@@ -13,10 +13,11 @@ from qgis.core import (
 )
 from qgis.PyQt.QtXml import QDomDocument
 
+from .declaration import DECLARATION
 from .releases import Place, Stored
 
-# These would cover the main layer, or crowd it.
-_UNTICKED = ("blocks", "rectangles", "routes")
+_TICKED: dict[str, bool] = DECLARATION["layers"]
+"""Whether each kind of layer is shown at first, from the bottom of the map to its top."""
 # QGIS keeps no hold on the Python half of a post-processor.
 _waiting: set[_Arranger] = set()
 
@@ -30,7 +31,7 @@ def outputs(keys: tuple[str, ...]) -> list[Any]:
 def deliver(place: Place, stored: Stored, context: Any, *, load: bool) -> dict[str, Any]:
     """The values of `outputs`. With `load`, the layers also join the project when the algorithm ends."""
     values, group = {"RELEASE_NAME": stored.name}, _Group(stored)
-    for rank, layout in enumerate(stored.layers):
+    for layout in stored.layers:
         key, taken = layout["key"], [each.get("stored", "") for each in layout["columns"]]
         geometry = _unused("geom", taken) if "geometry" in layout else ""
         layer = place.open(f"{stored.name}_{key}", geometry, _unused("fid", taken))
@@ -40,7 +41,7 @@ def deliver(place: Place, stored: Stored, context: Any, *, load: bool) -> dict[s
         if load and context.project():
             details = QgsProcessingContext.LayerDetails(layer.name(), context.project(), key.upper())
             details.forceName = True
-            details.setPostProcessor(_Arranger(group, key, rank))
+            details.setPostProcessor(_Arranger(group, key))
             context.addLayerToLoadOnCompletion(layer.id(), details)
     return values
 
@@ -74,16 +75,16 @@ class _Group:
 
 
 class _Arranger(QgsProcessingLayerPostProcessorInterface):  # type: ignore[misc]
-    def __init__(self, group: _Group, key: str, rank: int) -> None:
+    def __init__(self, group: _Group, key: str) -> None:
         super().__init__()
-        self._group, self._key, self._rank = group, key, rank
+        self._group, self._key = group, key
         _waiting.add(self)
 
     def postProcessLayer(self, layer: Any, context: Any, feedback: Any) -> None:
         _describe(layer, self._group.stored.metadata)
         _style(layer)
-        node = self._group.take(layer, self._rank, context.project())
-        node.setItemVisibilityChecked(self._key not in _UNTICKED)
+        rank = list(_TICKED).index(self._key) if layer.isSpatial() and self._key in _TICKED else -1
+        self._group.take(layer, rank, context.project()).setItemVisibilityChecked(_TICKED.get(self._key, True))
         _waiting.discard(self)
 
 

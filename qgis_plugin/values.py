@@ -61,10 +61,14 @@ def parameters(option: Option, tool: Tool) -> list[Any]:
 def read(option: Option, call: Call) -> None:
     if option.kind == "ledger" and call.tool.reads_points and call.read("Boolean", f"NO_{option.key}"):
         call.options[option.name] = False
-    elif call.given(option.key) and (value := _value(option, call)) not in ("", option.default):
+    elif call.given(option.key) and (value := _value(option, call)) != "" and not _is_default(option, value):
         call.options[option.name] = value
         if option.kind == "output":
             call.outputs[option.key] = value
+
+
+def _is_default(option: Option, value: Any) -> bool:
+    return option.default is not None and str(value) == str(option.default)
 
 
 def _value(option: Option, call: Call) -> Any:

@@ -157,6 +157,8 @@ def run(algorithm, load=False, cancel_at=None, **parameters):
 
 
 def timed(algorithm, **parameters):
+    """Seconds on the clock, and the results."""
+    faulthandler.cancel_dump_traceback_later()
     start = time.perf_counter()
     results = run(algorithm, **parameters)
     return time.perf_counter() - start, results

@@ -24,7 +24,7 @@ def test_a_release_is_loaded_and_exported_from_any_of_its_layers(qgis, release, 
     with pytest.raises(Refused, match="several releases.*all, all_taxis"):
         qgis.run("loadrelease", FILE=release)
     qgis.run("loadrelease", load=True, FILE=release, NAME="all_taxis")
-    [(title, (hulls, _, _))] = qgis.groups()
+    [(title, (_, hulls, _))] = qgis.groups()
     assert title == "all_taxis (epsilon 5)"
     results = qgis.run("export", RELEASE=hulls["id"], OUTPUT=tmp_path / "portal.geojson", MAP=tmp_path / "map.html")
     assert "all_taxis" in Path(results["MAP"]).read_text()
@@ -70,7 +70,25 @@ def test_points_are_synthesized_with_the_columns_of_the_domain(qgis, file, tmp_p
     layer = qgis.add(file, subset="mode = 'taxi'")
     qgis.run("synthesize", load=True, INPUT=layer, DOMAIN=domain, OUTPUT=tmp_path / "o.gpkg", **USUAL | {"EPSILON": 20})
     points = city.layer(f"{tmp_path / 'o.gpkg'}|layername=o_points")
-    assert set(points) == {"mode", "fare", "geometry"}
+    assert set(points) == {"mode", "fare", "synthetic", "geometry"}
     assert (points["mode"] == "taxi").mean() > 0.9
     assert qgis.drawn(qgis.groups()[0][1][0]["id"])
     assert spent() == {f"{file}#trips": 20}
+
+
+def test_flows_are_drawn_over_their_zones(qgis, table, trips, districts, tmp_path):
+    ends = {"ZONES": districts, "ZONE_LABEL": "name", "END_X": "end_lon", "END_Y": "end_lat"}
+    dialog = qgis.dialog_values("dpgeo:flows") | {"ONE_ROW_PER_PERSON": True, "EPSILON": 1000}
+    qgis.select(table, "mode = 'taxi'")
+    source = {"INPUT": {"layer": table, "selected": True}, "OUTPUT": tmp_path / "o.gpkg"}
+    flows = city.layer(qgis.run_as_task("flows", **dialog | ends | source)["FLOWS"])
+    eastward = ((trips["mode"] == "taxi") & (trips.geometry.x < -122.42)).sum()
+    assert flows.set_index("origin")["count"].to_dict() == {"West": eastward, "Ëast": 1000 - eastward}
+    assert [each["name"] for each in qgis.groups()[0][1]] == ["o_flows", "o_places"]
+
+
+def test_rules_come_as_lines_and_a_table(qgis, file, districts, tmp_path):
+    zones = {"ZONES": districts, "ZONE_LABEL": "name"}
+    results = qgis.run_as_task("rules", INPUT=file, PERSON="rider", EPSILON=50, OUTPUT=tmp_path / "o.gpkg", **zones)
+    assert city.layer(results["RULES"])["confidence"].tolist() == pytest.approx([2 / 3] * 2, abs=0.05)
+    assert [each["name"] for each in qgis.groups()[0][1]] == ["o_rules", "o_itemsets"]

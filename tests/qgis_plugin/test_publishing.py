@@ -18,7 +18,7 @@ def test_two_runs_as_background_tasks_load_two_styled_groups(qgis, file, distric
     assert "Reading points" in qgis.logged()
     assert len({line for line in qgis.logged() if line.endswith("%")}) >= 4
 
-    [(title, (hulls, clusters, cells)), (earlier, _)] = qgis.groups()
+    [(title, (clusters, hulls, cells)), (earlier, _)] = qgis.groups()
     assert (title, earlier) == ("second (epsilon 1)", "first (epsilon 1)")
     assert [each["name"] for each in (hulls, clusters, cells)] == ["second_hulls", "second_clusters", "second_cells"]
     assert (cells["renderer"], cells["style"]) == ("graduatedSymbol", "Counts")
