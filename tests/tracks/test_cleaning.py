@@ -167,6 +167,11 @@ def test_long_tracks_come_out_the_same_among_others_and_in_any_group(monkeypatch
         assert together[together.owner == own.owner[0]].to_numpy().tolist() == own.to_numpy().tolist()
 
 
+def test_which_of_two_rows_at_one_time_and_place_stays_does_not_depend_on_their_order():
+    frame, chosen = track([1, 1], [0, 0], fare=[1.0, 2.0]), {"drop_repeats": True, "value": "fare", "bounds": (0, 9)}
+    assert follow(frame, **chosen).fare.tolist() == follow(frame[::-1], **chosen).fare.tolist() == [1]
+
+
 def test_points_of_one_time_are_not_ordered_west_to_east():
     rng = np.random.default_rng(2)
     found = follow(track(rng.uniform(0, 999, 2000), np.arange(2000) // 2), smooth=0.01)
