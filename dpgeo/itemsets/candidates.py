@@ -8,6 +8,8 @@ from dpgeo.arrays import Floats, Ints
 from dpgeo.itemsets.items import Items
 
 MOST_CANDIDATES = 500_000
+CLEAR = 7
+"""A candidate must hope for this many deviations of the noise, and up to four times that to reach the wanted count."""
 
 
 def _pairs(sets: Ints) -> tuple[Ints, Ints]:
@@ -52,4 +54,4 @@ def promising(subset_counts: Floats, shares: Floats, people: float, noise: float
     order = np.argsort(-hope, kind="stable")
     per_person = (subset_counts * shares**0.8).min(axis=1)[order].cumsum() / people
     deviation = noise * (1 + 3 * per_person)
-    return np.sort(order[hope[order] >= np.clip(least, 3 * deviation, 12 * deviation)])
+    return np.sort(order[hope[order] >= np.clip(least, CLEAR * deviation, 4 * CLEAR * deviation)])

@@ -21,9 +21,11 @@ from dpgeo.options.rules import RulesOptions
 from dpgeo.private.account import Account
 from dpgeo.private.supports import Supports
 
-HEADCOUNT, SINGLES, LARGER = Fraction(3, 100), Fraction(35, 100), Fraction(3, 4)
-"""The parts of what is left that buy the number of people, single items, and each larger size but the last."""
-HISTOGRAM = Fraction(15, 100)
+HEADCOUNT = Fraction(3, 100)
+"""The part of epsilon that buys the number of people."""
+SIZES = (38, 52, 10, 7, 5, 4, 3, 3)
+"""The sizes share the rest in these proportions. Pairs get most: a person has more of them than of anything else."""
+HISTOGRAM = Fraction(1, 10)
 """The part of a size's cost that chooses its cap."""
 UNEVEN = 0.3
 """Rescaling restores what the cap cut on average. One set's own loss differs from that by about this part."""
@@ -81,7 +83,7 @@ def mine(supports: Supports, account: Account, items: Items, options: RulesOptio
     found: list[Floats] = []
     levels = []
     for size in range(1, options.max_size + 1):
-        epsilon = account.epsilon * (SINGLES if size == 1 else LARGER if size < options.max_size else 1)
+        epsilon = account.epsilon * SIZES[size - 1] / sum(SIZES[size - 1 : options.max_size])
         bar = _bar(found, least, options.top)
         if size > 1:
             sets, subset_counts = joined(sets, found[-1][:, 0], items)
@@ -94,10 +96,10 @@ def mine(supports: Supports, account: Account, items: Items, options: RulesOptio
         counts[:, :2] = np.minimum(counts[:, :2], most[:, None])
         if size == 1:
             shares = counts[:, 0] / people
-        # Of candidates that nobody has, about one in twenty runs lets any through.
+        # If nobody has any of the candidates, one of them passes this in about one run in twenty.
         clear = deviation * np.log(10 * len(sets)) / 2**0.5
         frequent = counts[:, 0] >= max(_bar([*found, counts], least, options.top), clear)
-        level = {"size": size, "candidates": len(sets), "max_points": capping.cap, "rescale_factor": capping.factor}
+        level = {"size": size, "max_points": capping.cap, "rescale_factor": capping.factor}
         levels.append(level | {"noise": deviation, "least_count": float(np.ceil(max(least, clear)))})
         sets = sets[frequent]
         members.append(np.pad(sets, ((0, 0), (0, options.max_size - size)), constant_values=-1))

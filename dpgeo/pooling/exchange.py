@@ -45,18 +45,22 @@ class Exchange:
     def _seen_by(self, site: str) -> list[Receipt]:
         return [each for each in self._receipts if each.round >= self._spoke[site]]
 
+    def check_state(self, round: int) -> None:
+        """Stop if the folder shows that this site has sent a message which it no longer remembers."""
+        with suppress(Unready):
+            sent = None if self.journal.get(f"message {round}") else self._post.signed(round, self.site)
+            if sent and (sent.address.plan, sent.address.run) == (self.plan.digest, self._run):
+                raise PoolError(
+                    f"This site has already sent round {round} of run {self._run}, but its state in "
+                    f"{self.journal.path} has gone or is older. It must not answer twice. {NEW_RUN}"
+                )
+
     def _send(self, kind: str, compose: Callable[[], Content]) -> Message:
         """This site's message. It is composed once, ever: a resumed site sends the same bytes again."""
         address, seen = self._address(self._round, self.site), self._seen_by(self.site)
 
         def first_time() -> bytes:
-            with suppress(Unready):
-                sent = self._post.signed(self._round, self.site)
-                if sent and (sent.address.plan, sent.address.run) == (address.plan, address.run):
-                    raise PoolError(
-                        f"This site has already sent round {self._round} of run {self._run}, but its state in "
-                        f"{self.journal.path} has gone or is older. It must not answer twice. {NEW_RUN}"
-                    )
+            self.check_state(self._round)
             return seal(self._key, address, kind, self._transcript, seen, *compose())
 
         data = self.journal.once(f"message {self._round}", first_time)

@@ -10,6 +10,7 @@ from dpgeo.pooling.folder import STOP, Folder, Unready
 from dpgeo.pooling.messages import Address, Message, parse
 from dpgeo.pooling.plan import Plan
 
+LONGEST_PAUSE_S = 0.5
 SETTLING_S = 20
 """How long a file of full length may stay wrong. Some programs set a file's length first, and then fill it."""
 
@@ -88,7 +89,7 @@ class Post:
             if not (missing := [address for address in missing if address.site not in found]):
                 return found
             names = ", ".join(address.site for address in missing)
-            for site, notice in self._notices().items():
+            for site, notice in self._notices().items() if late or pause >= LONGEST_PAUSE_S else ():
                 told = f"{site} has stopped, and says: {shown(notice.facts.get('reason'))}"
                 if site not in self._old_notices or notice.receipt != self._old_notices[site].receipt:
                     raise PoolError(told)
@@ -97,4 +98,4 @@ class Post:
                 gone = f"After {self._timeout:g} s, round {missing[0].round} is still missing the message of {names}."
                 raise PoolError(" ".join([gone, *states]))
             progress.report(f"Waiting for {names}")
-            time.sleep(pause := min(pause * 1.5, 0.5))
+            time.sleep(pause := min(pause * 2, LONGEST_PAUSE_S))

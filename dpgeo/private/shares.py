@@ -13,11 +13,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from dpgeo.arrays import Floats, Ints
-from dpgeo.private.chance import below
+from dpgeo.private.chance import below, exp_coin
 from dpgeo.private.laws import Laplace
 from dpgeo.private.noise import GRAIN, discrete_laplace, geometric
 
 _BLOCK = 1 << 15  # draws at a time, so that the work stays in the processor's cache
+_STEPS = 16  # or more, to the noise's scale
 
 
 def below_each(bounds: Ints) -> Ints:
@@ -34,26 +35,49 @@ def below_each(bounds: Ints) -> Ints:
     return np.asarray(draws)
 
 
-def laplace_share(rates: Ints, parts: int) -> Ints:
-    """One share per rate, such that `parts` of them add up to a draw of `discrete_laplace`.
+def _polya_difference(whole: Ints, parts: int) -> Ints:
+    """From geometric draws to differences of two Polya(1 / parts) draws, for 2 or more parts.
 
     Proof: break a geometric draw into pieces, each uniform from 1 to what remains. They are the cycles of a uniform
     permutation of geometric size, so the numbers of pieces of each length are the C[k] above (Shepp and Lloyd, 1966).
     Each piece is added with probability 1 / parts, subtracted with the same, and otherwise dropped. Sorting a Poisson
     number at random gives independent Poisson numbers, here with the means divided by `parts`.
     """
+    kept, signs = np.zeros(len(whole), np.int64), np.r_[1, -1, np.zeros(parts - 2, np.int64)]
+    places, left = np.arange(len(whole)), whole
+    while (some := np.flatnonzero(left)).size:
+        places, left = places.take(some), left.take(some)
+        rest = below_each(left)
+        kept[places] += (left - rest) * signs.take(below(parts, len(left)))
+        left = rest
+    return kept
+
+
+def _remainders(rates: Ints, steps: Ints) -> Ints:
+    """A draw u below each step, with probability proportional to exp(-u rate / GRAIN): a uniform one, thinned."""
+    draws = below_each(steps)
+    if (again := np.flatnonzero(~exp_coin(draws * rates, GRAIN))).size:
+        draws[again] = _remainders(rates[again], steps[again])
+    return draws
+
+
+def laplace_share(rates: Ints, parts: int) -> Ints:
+    """One share per rate. `parts` of them add up to a draw of `discrete_laplace` and a trace of independent noise.
+
+    Proof: for any step, a geometric draw's quotient and remainder are independent, since its probability is a product,
+    and the quotient is geometric. So a Laplace draw is step times a difference of two quotients, which is shared, plus
+    a difference of two remainders, which every site adds whole. The other sites' remainders are the trace: each has
+    under a 3,000th of the variance. Breaking only the quotient takes 4 pieces in place of 20 or more.
+    """
     if parts == 1:
         return discrete_laplace(rates)
-    shares, signs = np.zeros(len(rates), np.int64), np.r_[1, -1, np.zeros(parts - 2, np.int64)]
+    shares = np.empty(len(rates), np.int64)
     for start in range(0, len(rates), _BLOCK):
-        left = geometric(rates[start : start + _BLOCK])
-        places = np.arange(start, start + len(left))
-        while left.any():
-            if not left.all():
-                places, left = places.compress(left > 0), left.compress(left > 0)
-            rest = below_each(left)
-            shares[places] += (left - rest) * signs.take(below(parts, len(left)))
-            left = rest
+        some = rates[start : start + _BLOCK]
+        draws = geometric(some)
+        steps = np.maximum(GRAIN // _STEPS // some, 1)
+        whole, part = np.divmod(draws, steps)
+        shares[start : start + _BLOCK] = steps * _polya_difference(whole, parts) + part - _remainders(some, steps)
     return shares
 
 
