@@ -61,7 +61,7 @@ def _along(counts: Floats, axis: int, matrix: Floats) -> Floats:
     return np.moveaxis(np.tensordot(counts, matrix, (axis, 0)), -1, axis)
 
 
-def _summed(counts: Floats, view: View, shared: dict[Ladder, int]) -> Floats:
+def summed(counts: Floats, view: View, shared: dict[Ladder, int]) -> Floats:
     """A marginal summed to the shared variables and rungs, with its axes in their order."""
     kept = [(ladder, rung) for ladder, rung in view if ladder in shared]
     counts = np.asarray(counts.sum(axis=tuple(k for k, (ladder, _) in enumerate(view) if ladder not in shared)))
@@ -71,7 +71,7 @@ def _summed(counts: Floats, view: View, shared: dict[Ladder, int]) -> Floats:
     return counts.transpose([[ladder for ladder, _ in kept].index(each) for each in shared])
 
 
-def _spread(counts: Floats, view: View, shared: dict[Ladder, int]) -> Floats:
+def spread(counts: Floats, view: View, shared: dict[Ladder, int]) -> Floats:
     """The reverse: each cell of the view gets the number of the shared cell that it lies in."""
     counts = counts.transpose([list(shared).index(ladder) for ladder, _ in view if ladder in shared])
     for axis, (ladder, rung) in enumerate(view):
@@ -95,9 +95,9 @@ def reconcile(answers: Sequence[Answer]) -> None:
             for answer, own in zip(answers, rungs, strict=True)
             if all(ladder in own and own[ladder] <= rung for ladder, rung in shared.items())
         ]
-        sums = [_summed(each.counts, each.view, shared) for each in holders]
-        cells = [_summed(np.ones_like(each.counts), each.view, shared) for each in holders]
+        sums = [summed(each.counts, each.view, shared) for each in holders]
+        cells = [summed(np.ones_like(each.counts), each.view, shared) for each in holders]
         precisions = [1 / (count * each.noise.variance) for count, each in zip(cells, holders, strict=True)]
         mean = np.average(sums, axis=0, weights=precisions)
         for answer, own, count in zip(holders, sums, cells, strict=True):
-            answer.counts = answer.counts + _spread(np.asarray((mean - own) / count), answer.view, shared)
+            answer.counts = answer.counts + spread(np.asarray((mean - own) / count), answer.view, shared)

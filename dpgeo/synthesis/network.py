@@ -8,7 +8,7 @@ import numpy as np
 
 from dpgeo.arrays import Floats, Ints
 from dpgeo.synthesis.axes import Coded, shape_of
-from dpgeo.synthesis.denoising import Answer, View, shrink
+from dpgeo.synthesis.denoising import Answer, View, shrink, spread, summed
 from dpgeo.synthesis.drawing import Dealer
 from dpgeo.synthesis.ladders import Ladder
 
@@ -21,6 +21,18 @@ class Family:
     chances: Floats
     """Of each group on the child's rung, for each cell of the parents."""
 
+    @property
+    def view(self) -> View:
+        return (*self.parents, (self.child, self.rung))
+
+
+def _shape(view: View) -> tuple[int, ...]:
+    return shape_of([ladder.rungs[rung] for ladder, rung in view])
+
+
+def cells_in(view: View) -> int:
+    return math.prod(_shape(view))
+
 
 class Sample:
     """Synthetic rows, which gain one variable at a time."""
@@ -29,14 +41,18 @@ class Sample:
         self.coded, self._dealer = Coded({}, rows, remember=remember), Dealer(rows, rng)
         self._chances: dict[View, Floats] = {}
 
+    @classmethod
+    def standing_for(cls, total: float, rng: np.random.Generator) -> "Sample":
+        """Enough rows to stand for a model of this total while it is being made."""
+        return cls(int(min(total + 1000, 30_000)), rng, remember=True)
+
     def _cells(self, view: View) -> Ints:
         return self.coded.cells([ladder.rungs[rung] for ladder, rung in view])
 
     def chances(self, view: View) -> Floats:
         """Of each cell of a marginal of the variables so far."""
         if view not in self._chances:
-            size = math.prod(shape_of([ladder.rungs[rung] for ladder, rung in view]))
-            self._chances[view] = np.bincount(self._cells(view), minlength=size) / self.coded.rows
+            self._chances[view] = np.bincount(self._cells(view), minlength=cells_in(view)) / self.coded.rows
         return self._chances[view]
 
     def add(self, family: Family) -> None:
@@ -79,6 +95,44 @@ def family_of(answer: Answer, sample: Sample, total: float) -> Family:
         apart = _each_parent_apart(shrunk.reshape(answer.counts.shape), own)
         shrunk = shrink(counts, [*guesses, total * before[:, None] * _raked(apart, before, own)], answer.noise)
     return Family(parents, child, rung, _raked(shrunk, before, own))
+
+
+def joined(first: View, second: View) -> View:
+    """The variables of two marginals of one child, each on the finer of its rungs. The child stays last."""
+    rungs = dict(second[:-1] + first)
+    return tuple((ladder, min(rung, dict(second).get(ladder, rung))) for ladder, rung in rungs.items())
+
+
+def amended(family: Family, answer: Answer, sample: Sample, total: float) -> Family:
+    """The family with more parents. Its table fits one more marginal of the child, by iterative scaling."""
+    view = joined(family.view, answer.view)
+    (child, rung), shape, old, new = view[-1], _shape(view), dict(family.view), dict(answer.view)
+    before = (sample.chances(view[:-1]) + 0.01 / sample.coded.rows).reshape(*shape[:-1], 1)
+    within = child.chances_on(rung) / (child.between(rung, family.rung) @ child.chances_on(family.rung))
+    joint = before * spread(family.chances.reshape(_shape(family.view)), view, old) * within
+    expected, kept = summed(joint, view, new), summed(joint, view, old)
+    parents = expected.sum(axis=-1).ravel()
+    measured = shrink(answer.counts, [total * expected], answer.noise).reshape(len(parents), -1)
+    wanted = (parents[:, None] * _raked(measured, parents, child.chances_on(new[child]))).reshape(expected.shape)
+    for shared, aim in [(new, wanted), (old, kept)] * 4:
+        joint = joint * spread(aim / summed(joint, view, shared), view, shared) + 1e-100
+        joint *= before / joint.sum(axis=-1, keepdims=True)
+    return Family(view[:-1], child, rung, (joint / before).reshape(-1, shape[-1]))
+
+
+def network_of(
+    families: Sequence[Answer], repairs: Sequence[Answer], total: float, rng: np.random.Generator
+) -> list[Family]:
+    """The tables for these marginals. In each, the last variable is the child, and the latest to join the network."""
+    network, sample = [alone(families[0].view[0][0])], Sample.standing_for(total, rng)
+    for answer in families:
+        sample.add(network[-1])
+        family = family_of(answer, sample, total)
+        for repair in repairs:
+            if repair.view[-1][0] is family.child:
+                family = amended(family, repair, sample, total)
+        network.append(family)
+    return network
 
 
 def draw(network: Sequence[Family], rows: int, rng: np.random.Generator) -> dict[int, Ints]:
