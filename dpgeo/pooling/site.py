@@ -131,7 +131,7 @@ def pool_run(options: PoolRunOptions) -> Release:
                 "Run %s is already paid for, and is resumed. A new release needs a new --run.", options.run
             )
         job, exchange = _PooledJob(task, journal), Exchange(plan, options.run, site, key, post, journal)
-        for round in (0, 1):  # Lost state would otherwise show first as a budget that refuses to pay again.
+        for round in range(4):  # Up to the first answer. Lost state would otherwise show as a budget that refuses.
             exchange.check_state(round)
         try:
             release = _take_part(task, job, exchange, options)
