@@ -44,6 +44,17 @@ class Noise:
         return np.asarray(np.maximum(np.ceil(steps) - 1, 0) * self.step)
 
 
+class Nest(Protocol):
+    """Ever finer answers from one stock of noise, with a draw for each bin. Together they cost one measurement."""
+
+    def ask(self, starts: Ints, draws: Ints) -> Floats:
+        """One noisy count per group, in points. Group g's noise is the sum of draws[g] draws, at least one.
+
+        Groups are runs of the nest's order, beginning at the increasing `starts`. A question may only cut the groups
+        of the one before, and the parts of a group share at most the draws that it had.
+        """
+
+
 class Meter(Protocol):
     """Answers with noisy counts of groups of bins, and refuses to let any bin spend more than WHOLE.
 
@@ -67,3 +78,6 @@ class Meter(Protocol):
         `groups` gives each bin's group, from 0 to len(shares) - 1, or -1 to leave the bin out.
         Every bin of group g spends shares[g].
         """
+
+    def nest(self, order: Ints, shares: int) -> Nest | None:
+        """Spend `shares` of every bin on a Nest over this order of the bins. None, for free, if there is no such thing."""

@@ -1,6 +1,7 @@
 """The command line. It exits with 0 on success, 2 on bad input or options, 3 when the budget refuses, and else 1."""
 
 import json
+import os
 import sys
 from collections.abc import Sequence
 
@@ -28,9 +29,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail("There is not enough memory. Use larger cells, fewer slices or a smaller region.")
     except KeyboardInterrupt:
         return _fail("Stopped. Nothing is half written; `dpgeo budget show` says whether the release was charged.")
-    print(outcome.text, file=sys.stderr if as_json else sys.stdout)
-    if as_json:
-        print(json.dumps(outcome.data, indent=2))
+    try:
+        print(outcome.text, file=sys.stderr if as_json else sys.stdout, flush=True)
+        if as_json:
+            print(json.dumps(outcome.data, indent=2), flush=True)
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough. Keep the flush at exit quiet too.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return int(outcome.exit_code)
 
 

@@ -12,7 +12,7 @@ from dpgeo.arrays import Bools, Floats, Ints
 from dpgeo.estimate.parts import Division, divide, non_negative, sum_by
 from dpgeo.estimate.result import Estimate
 from dpgeo.lattice.cells import Grid
-from dpgeo.measuring import WHOLE, Meter, Noise
+from dpgeo.measuring import WHOLE, Meter, Nest, Noise
 from dpgeo.methods.adaptive import adaptive
 from dpgeo.methods.flat import flat
 
@@ -38,6 +38,22 @@ class _Together:
 
     def measure(self, groups: Ints, shares: Ints) -> Floats:
         return self._meter.measure(np.tile(groups, self._meter.size // self.size), self._scaled(shares))
+
+    def nest(self, order: Ints, shares: int) -> Nest | None:
+        parts = self._meter.size // self.size
+        inner = self._meter.nest((order[:, None] + self.size * np.arange(parts)).ravel(), int(self._scaled(shares)))
+        return None if inner is None else _WholeCells(inner, parts)
+
+
+@dataclass(frozen=True)
+class _WholeCells:
+    """A Nest over cells, from one in which each cell's parts follow one another."""
+
+    inner: Nest
+    parts: int
+
+    def ask(self, starts: Ints, draws: Ints) -> Floats:
+        return self.inner.ask(starts * self.parts, draws)
 
 
 @dataclass

@@ -7,6 +7,8 @@ ensures that the shares of the groups that hold any one bin add up to WHOLE at m
 Laplace, with sum(x) <= bound. The person changes the sequence's log probability by at most
     (epsilon / bound) sum_g x(g) s(g) / WHOLE  =  (epsilon / bound) sum_b x[b] spent[b] / WHOLE  <=  epsilon.
 
+A nest counts as one measurement of every bin; nest.py has its proof.
+
 Gaussian, with sum_B x(B)**2 <= bound**2 over the blocks B. Each group lies in one block, so x(g) <= x(B), and the cost
     (rho / bound**2) sum_g x(g)**2 s(g) / WHOLE  <=  (rho / bound**2) sum_B x(B) sum_(b in B) x[b]  <=  rho
 on every sequence. Costs that are chosen adaptively under a fixed total compose to that total (Feldman and Zrnic,
@@ -16,8 +18,9 @@ on every sequence. Costs that are chosen adaptively under a fixed total compose 
 import numpy as np
 
 from dpgeo.arrays import Floats, Ints
-from dpgeo.measuring import WHOLE, Noise
+from dpgeo.measuring import WHOLE, Nest, Noise
 from dpgeo.private.laws import Gaussian, Law
+from dpgeo.private.nest import ExactNest
 
 
 class Overspent(RuntimeError):
@@ -49,9 +52,7 @@ class ExactMeter:
         if groups.shape != self._sums.shape or groups.min() < -1 or groups.max() >= len(shares):
             raise ValueError("Give each bin one group, or -1.")
         # Group -1 is a spare last entry, which spends nothing and is never answered.
-        spent = self._spent + np.append(shares, 0).astype(np.int32)[groups]
-        if spent.max() > WHOLE:
-            raise Overspent("A bin would spend more than its budget.")
+        spent = self._after(np.append(shares, 0).astype(np.int32)[groups])
         if self._blocks is not None:
             home = np.zeros(len(shares) + 1, self._blocks.dtype)
             home[groups] = self._blocks
@@ -61,6 +62,24 @@ class ExactMeter:
         sums = np.zeros(len(shares) + 1, np.int64)
         np.add.at(sums, groups, self._sums)
         return self._law.perturb(sums[:-1], shares) / self._unit
+
+    def nest(self, order: Ints, shares: int) -> Nest | None:
+        if isinstance(self._law, Gaussian):
+            return None
+        if order.shape != self._sums.shape or not np.bincount(order, minlength=self.size)[: self.size].all():
+            raise ValueError("The order must hold each bin once.")
+        self._spent = self._after(_checked(shares).astype(np.int32).reshape(1))
+        return self._nest(self._sums[order], shares)
+
+    def _nest(self, sums: Ints, shares: int) -> Nest:
+        stock = self._law.perturb(np.zeros(len(sums), np.int64), np.full(len(sums), shares))
+        return ExactNest(sums, stock, lambda noisy: noisy / self._unit)
+
+    def _after(self, shares: Ints) -> Ints:
+        """What each bin will have spent after these shares."""
+        if (spent := self._spent + shares).max() > WHOLE:
+            raise Overspent("A bin would spend more than its budget.")
+        return spent
 
 
 def _checked(shares: Ints | int) -> Ints:

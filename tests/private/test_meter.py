@@ -42,6 +42,18 @@ def test_malformed_groups_are_refused(groups):
         meter().measure(np.array(groups), np.array([1]))
 
 
+def test_a_nest_charges_every_bin_and_takes_each_once():
+    one = meter()
+    for order in ([0, 0, 1, 2], [0, 1, 2, 4], [0, 1, 2]):
+        with pytest.raises(ValueError, match="each bin once"):
+            one.nest(np.array(order), 6000)
+    answers = one.nest(np.array([3, 0, 1, 2]), 6000).ask(np.array([0, 2]), np.array([1, 1]))
+    assert answers == pytest.approx([4001, 320], abs=0.01)
+    with pytest.raises(Overspent):
+        one.nest(np.arange(4), 4001)
+    assert meter(blocks=np.zeros(4, int), delta=Fraction(1, 10**6)).nest(np.arange(4), 1) is None
+
+
 def test_gaussian_groups_stay_inside_the_blocks_that_were_clipped():
     one = meter(blocks=np.array([0, 0, 1, 1]), delta=Fraction(1, 10**6))
     with pytest.raises(Overspent):
@@ -87,7 +99,7 @@ ROWS = city.town(
 def test_the_noise_that_is_really_drawn_costs_every_bin_at_most_epsilon(monkeypatch, given):
     """The cost is worked out from the rates that reach the sampler, not from the meter's own accounts."""
     costs, rates = {}, []
-    draw, measure = laws.discrete_laplace, ExactMeter.measure
+    draw, measure, nest = laws.discrete_laplace, ExactMeter.measure, ExactMeter.nest
 
     def watched(self, groups, shares):
         answers = measure(self, groups, shares)
@@ -95,6 +107,12 @@ def test_the_noise_that_is_really_drawn_costs_every_bin_at_most_epsilon(monkeypa
         costs[self] = costs.get(self, 0) + cost[groups]
         return answers
 
+    def watched_nest(self, order, shares):
+        made = nest(self, order, shares)
+        costs[self] = costs.get(self, 0) + np.full(self.size, rates.pop().max() / laws.GRAIN * self._law.bound)
+        return made
+
+    monkeypatch.setattr(ExactMeter, "nest", watched_nest)
     monkeypatch.setattr(laws, "discrete_laplace", lambda asked: rates.append(asked) or draw(asked))
     monkeypatch.setattr(ExactMeter, "measure", watched)
     city.publish(ROWS, epsilon=0.7, **given)
