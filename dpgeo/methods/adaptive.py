@@ -1,68 +1,106 @@
-"""The default method: measure in rounds, finely only where the answers so far can bear the noise."""
+"""The default method: go down a quadtree, splitting a block only where its count stands clear of the noise.
+
+In round t, counted down to 0, each block's answer carries the noise of 4**t draws, or of one for each of its cells if
+that is less. A block that is split deals its draws to its children, and one that is not drops three quarters of them.
+So every block ends with a single draw, and since the answers are nested, that draw has nearly the whole budget.
+"""
+
+from dataclasses import dataclass
 
 import numpy as np
 
-from dpgeo.arrays import Floats
+from dpgeo.arrays import Floats, Ints
+from dpgeo.estimate.cells import conclude
+from dpgeo.estimate.evidence import Evidence
 from dpgeo.estimate.result import Estimate
 from dpgeo.estimate.tree import Tree
 from dpgeo.lattice.cells import Grid
 from dpgeo.measuring import WHOLE, Meter
+from dpgeo.methods.adaptive_rounds import NestedRounds, PlainRounds
 
-ROUNDS = ((50, 0), (350, 30), (900, 7), (1700, 6), (7000, 3))
-"""Each round's shares, and the count, in standard deviations of its noise, above which a node is split first."""
+EXACT = 2.5e-4
+"""Whole-number noise of less variance than this is so rare that no descent beats measuring each cell."""
+
+
+@dataclass(frozen=True)
+class Policy:
+    """Counts are in standard deviations of the last round's noise. scripts/fit_policy.py finds these constants."""
+
+    bars: tuple[float, ...] = (5.0, 8.0, 14.5, 23.0, 38.0)
+    """A block is split above these counts in rounds 1, 2 and so on. Each further round doubles the last."""
+    thinned: tuple[float, ...] = (7.4, 10.2, 17.4, 30.0, 45.0)
+    """The same for a block that has dropped draws, and so lies in thin country."""
+    reserve: float = 750
+    """Shares kept for one plain measurement at the end."""
+    anchor: float = 200
+    """That measurement counts blocks of up to this many leaves, which steadies the sums over large areas."""
+    rescue: float = 0.9
+    """It also looks inside leaves that hold this many times what is needed to stand out from its noise."""
 
 
 def adaptive(meter: Meter, grid: Grid, total: float | None = None, prior: Floats | None = None) -> Estimate:
-    """Spend the meter's whole budget on the grid's cells."""
-    tree = Tree(grid.i, grid.j)
-    top = tree.height
-    while meter.blocks is not None and len(tree.nodes(top)) < len(np.unique(meter.blocks)):
-        top -= 1
-    weighted, precision, count, margin = np.zeros((4, len(tree)))
-    front, left = tree.nodes(top), WHOLE
-    for shares, bar in ROUNDS:
-        while bar and (split := (count[front] > bar * meter.noise(shares).variance ** 0.5) & (front > len(grid))).any():
-            below = tree.children(front[split])
-            front = np.r_[front[~split], below[below > 0]]
-        if not len(front):
-            break
-        spend = np.where(front <= len(grid), left, shares)
-        noise = meter.noise(spend)
-        weighted[front] += meter.measure(tree.owners(front), spend) / noise.variance
-        precision[front] += 1 / noise.variance
-        margin[front] = noise.margin()
-        front, left = front[spend < left], left - shares
-        count = _counts(tree, weighted, precision)
-    finest = np.zeros(len(tree), np.int64)
-    finest[tree.root] = tree.root
-    for level in range(tree.height, 0, -1):
-        below = tree.children(tree.nodes(level))
-        finest[below] = np.where(precision[below] > 0, below, finest[tree.nodes(level), None])
-    cells = tree.owners(tree.nodes(0)) + 1
-    node, count = finest[cells], count[cells]
-    seen = weighted[node] / precision[node]
-    low = np.where(node == cells, np.clip(seen - margin[node], 0, count), 0)
-    return Estimate(count, low, np.maximum(seen + margin[node], count), tree.level[node].astype(np.int64))
+    """Spend the meter's whole budget on the grid's cells.
+
+    `total` is a noisy total that is already paid for, and `prior` a public, non-negative weight for each cell.
+    """
+    evidence = Evidence(Tree(grid.i, grid.j), meter.noise(WHOLE), prior)
+    descend(meter, evidence, total, Policy())
+    return conclude(evidence, meter.noise)
 
 
-def _counts(tree: Tree, weighted: Floats, precision: Floats) -> Floats:
-    """Least squares up the tree, then each parent shared among its children."""
-    variance = 1 / (precision + 1e-30)
-    seen = weighted * variance
-    variance[0] = 0
-    for level in range(1, tree.height + 1):
-        nodes = tree.nodes(level)
-        below = tree.children(nodes)
-        weight = 1 / variance[below].sum(1)
-        variance[nodes] = 1 / (precision[nodes] + weight)
-        seen[nodes] = (weighted[nodes] + weight * seen[below].sum(1)) * variance[nodes]
-    count = np.maximum(seen, 0)
-    for level in range(tree.height, 0, -1):
-        nodes = tree.nodes(level)
-        below, parent = tree.children(nodes), count[nodes, None]
-        even = parent * tree.size[below] / tree.size[nodes, None]
-        gain = (even**2 + even) / (even**2 + even + variance[below] + 1e-30)
-        guess, slack = even + gain * (seen[below] - even), gain * variance[below] + 1e-30
-        guess = (guess + (parent - guess.sum(1)[:, None]) * slack / slack.sum(1)[:, None]).clip(1e-30) * (below > 0)
-        count[below] = parent * guess / guess.sum(1)[:, None]
-    return count
+def descend(meter: Meter, evidence: Evidence, total: float | None, policy: Policy) -> None:
+    """Make all the measurements, and add them to `evidence`."""
+    tree = evidence.tree
+    finest = meter.noise(WHOLE)
+    top = 0 if evidence.whole and finest.variance < EXACT else tree.height - 1
+    if (blocks := meter.blocks) is not None:
+        runs = 1 + np.count_nonzero(np.diff(blocks[tree.order]))
+        top = min(top, int(np.count_nonzero(np.diff(tree.first)[:-1] >= runs)) - 1)
+    # Rare whole-number noise grows steeply with each share lost, and a dense map has nothing to rescue.
+    frugal = (evidence.whole and finest.variance < 0.1) or (total or 0) > 100 * evidence.unit * tree.cells
+    reserve = 0 if frugal or not top else round(policy.reserve)
+    nest = meter.nest(tree.order, WHOLE - reserve) if hasattr(meter, "nest") else None
+    rounds = PlainRounds(meter, evidence) if nest is None else NestedRounds(meter, evidence, nest, WHOLE - reserve)
+    top = min(top, rounds.first)
+    evidence.split[tree.first[top + 1] :] = True
+    nodes = tree.nodes(top)
+    for turn in range(top, 0, -1):
+        counts, noise = rounds.ask(nodes, turn)
+        listed = min(turn, len(policy.bars))
+        bar = np.where(tree.level[nodes] > turn, policy.thinned[listed - 1], policy.bars[listed - 1])
+        # Half of the bar is a margin for doubt, which follows the noise where that is not the usual 2**turn.
+        excess = counts - bar * 2 ** (turn - listed) * (0.5 + noise / 2 ** (turn + 1))
+        rounds.chose(nodes, excess, noise)
+        evidence.split[nodes[excess > 0]] = True
+        nodes = tree.replaced(nodes, excess > 0)
+    rounds.ask(nodes, 0)
+    if nest is not None and reserve:
+        _spend_reserve(meter, evidence, nodes, reserve, policy)
+
+
+def _spend_reserve(meter: Meter, evidence: Evidence, leaves: Ints, shares: int, policy: Policy) -> None:
+    """Look inside leaves that dropped their draws and then proved full, and count the rest in large blocks."""
+    tree, variance = evidence.tree, float(meter.noise(shares).variance)
+    # Each level down has four times the blocks, and the largest of their noises is one deviation more.
+    depth = np.floor(evidence.value[leaves] * evidence.unit / (policy.rescue * variance**0.5) - 1)
+    depth = np.minimum(depth, np.minimum(tree.level[leaves], 5))
+    fine = full = leaves[depth > 0]
+    depth = depth[depth > 0]
+    while (deeper := depth > 0).any():
+        evidence.split[fine[deeper]] = True
+        inner = tree.replaced(fine, deeper)
+        fine, depth = inner, depth[tree.holding(fine, inner)] - 1
+    coarse = np.array([tree.root - 1])
+    while (crowded := np.diff(tree.holding(leaves, coarse), append=len(leaves)) > policy.anchor).any():
+        coarse = tree.replaced(coarse, crowded)
+    groups = tree.owners(coarse)
+    if len(fine):
+        within = tree.owners(fine)
+        groups = np.where(within < 0, groups, within + len(coarse))
+    answers = meter.measure(groups, np.full(len(coarse) + len(fine), shares))
+    evidence.add(fine, shares, answers[len(coarse) :], variance)
+    # The full leaves were cut out of their blocks. Their own answers, with far less noise, fill the gaps.
+    home = tree.holding(coarse, full)
+    answers = answers[: len(coarse)] + np.bincount(home, evidence.value[full] * evidence.unit, len(coarse))
+    new = evidence.precision[coarse] == 0
+    evidence.add(coarse[new], shares, answers[new], variance)

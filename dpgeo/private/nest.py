@@ -7,10 +7,10 @@ inside its range, do not overlap, and are not empty.
 Proof. Take any whole sequence of answers, with whatever else was measured in between. It fixes every group and range,
 since a method sees nothing else. Call the first draw of each group of the last question its anchor. Groups and ranges
 nest in the same way, so in every question the range of a group holds the anchors of just those last groups that the
-group holds. Now add a person who gives x(g) to last group g, and take x(g) from the anchor of each g: every answer stays
-as it was. That maps the stocks that yield this sequence without the person one to one onto those that yield it with the
-person, and changes a stock's log probability by at most rate * sum_g x(g). This is the cost of one plain measurement at
-the same shares. The argument bounds a ratio for each sequence, so it serves for Laplace noise and not for Gaussian.
+group holds. Now add a person who gives x(g) to last group g, and take x(g) from the anchor of each g: no answer changes.
+That maps the stocks that yield this sequence without the person one to one onto those that yield it with the person,
+and changes a stock's log probability by at most rate * sum_g x(g). This is the cost of one plain measurement at the
+same shares. The argument bounds a ratio for each sequence, so it serves for Laplace noise and not for Gaussian.
 """
 
 from collections.abc import Callable
@@ -21,7 +21,7 @@ from dpgeo.arrays import Floats, Ints
 
 
 class ExactNest:
-    """A `Nest` over exact sums, given in the order in which they are cut. The meter that makes it has charged for it."""
+    """A `Nest` over exact sums, given in the order in which they are cut. Its meter has charged for it."""
 
     def __init__(self, sums: Ints, draws: Ints, reveal: Callable[[Ints], Floats]) -> None:
         """`reveal` turns noisy sums into points."""

@@ -1,0 +1,58 @@
+"""From the evidence to a count and an interval for every cell."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from dpgeo.arrays import Floats, Ints
+from dpgeo.estimate.evidence import Evidence
+from dpgeo.estimate.network import Array, Network, fitted
+from dpgeo.estimate.result import Estimate
+from dpgeo.estimate.sweeps import Reading, sweep
+from dpgeo.measuring import Noise
+
+
+def conclude(evidence: Evidence, noise: Callable[[int], Noise], network: Network | None = None) -> Estimate:
+    """`noise` gives the law of a measurement at so many shares."""
+    tree, unit = evidence.tree, evidence.unit
+    # Single precision is faster, and will do until its rounding nears the noise.
+    network = network or fitted(np.float32 if evidence.value[: tree.first[1]].max() < 1e5 else np.float64)
+    reading = sweep(network, evidence)
+    count, owner = spread(network, evidence, reading)
+    count = count.astype(float) * unit
+    below, above = network.bounds(reading.values, 1 / unit)
+    low, high = count * below[owner], count + above[owner] * unit
+    if evidence.whole:
+        high = np.floor(high).clip(1)
+
+    places = np.flatnonzero(evidence.direct(reading.nodes))
+    nodes = reading.nodes[places]
+    if len(nodes):
+        cells, seen = tree.order[nodes - 1], evidence.value[nodes] * unit
+        law = noise(int(evidence.shares[nodes[0]]))
+        margin = float(law.margin())
+        if evidence.whole:
+            seen = np.rint(seen)
+            count[cells] = _whole(count[cells], float(law.variance))
+        low[cells], high[cells] = seen - margin, seen + margin
+    return Estimate(count, low.clip(0, count), np.maximum(high, count), reading.level[owner].astype(np.int64))
+
+
+def _whole(counts: Floats, variance: float) -> Floats:
+    """Where the noise is often zero, the nearest whole number is often exactly right."""
+    return np.where((variance < 0.02) | ((variance < 10) & (counts > 5)), np.rint(counts), counts)
+
+
+def spread(network: Network, evidence: Evidence, reading: Reading) -> tuple[Array, Ints]:
+    """Each cell's count in units, and the place of its node in the reading."""
+    tree, nodes, count = evidence.tree, reading.nodes, reading.values[0]
+    owner = tree.owners(nodes)
+    even = count / network.array(tree.size[nodes])
+    if evidence.prior is None:
+        return network.take(even, owner, 0), owner
+    whole = evidence.prior[nodes]
+    trust = network.trust(reading.values) * network.array(whole > 0)
+    weight = np.empty(tree.cells)
+    weight[tree.order] = evidence.prior[1 : tree.first[1]]
+    portion = network.array(weight / np.where(whole > 0, whole, 1)[owner])
+    return network.take(even * (1 - trust), owner, 0) + network.take(count * trust, owner, 0) * portion, owner

@@ -1,0 +1,54 @@
+"""All that is known about a grid: its noisy measurements, and an optional public prior."""
+
+import numpy as np
+
+from dpgeo.arrays import Bools, Floats, Ints
+from dpgeo.estimate.tree import Tree
+from dpgeo.measuring import WHOLE, Noise
+
+
+class Evidence:
+    """Measurements of a tree's nodes. Each child of a `split` node is either measured or split itself.
+
+    Values are kept in multiples of `unit`, so that one network serves every epsilon.
+    """
+
+    def __init__(self, tree: Tree, finest: Noise, prior: Floats | None = None) -> None:
+        """`finest` is the noise of a measurement that spends the whole budget."""
+        self.tree = tree
+        self.whole = finest.step == 1
+        """Whether counts and noise are whole numbers."""
+        self.unit = max(float(finest.variance) ** 0.5, 0.5 if self.whole else 1e-6)
+        """Points in one unit."""
+        self.prior = None if prior is None or not prior.any() else tree.sums(prior / prior.max())
+        self.setting = [np.clip(np.log(self.unit), -2, 6) / 3, finest.gaussian, self.whole, self.prior is not None]
+        self.value = np.zeros(len(tree))
+        """The weighted mean of a node's own measurements."""
+        self.precision = np.zeros(len(tree))
+        """One over that mean's variance; 0 for a node that was never measured."""
+        self.shares = np.zeros(len(tree), np.int16)
+        """Those of a node's last measurement."""
+        self.surplus = np.zeros(len(tree))
+        """By how much the choice of whether to split a node is likely to have raised the sum of its leaves."""
+        self.split = np.zeros(len(tree), bool)
+        self.split[tree.root] = True
+
+    def add(self, nodes: Ints, shares: int, answers: Floats, variance: float) -> None:
+        """Record measurements, given in points."""
+        weight = min(self.unit**2 / variance, 1e4)
+        precision = self.precision[nodes] + weight
+        self.value[nodes] += (answers / self.unit - self.value[nodes]) * (weight / precision)
+        self.precision[nodes], self.shares[nodes] = precision, shares
+
+    def direct(self, nodes: Ints) -> Bools:
+        """Which nodes are cells that were measured alone, with most of the budget."""
+        return (nodes <= self.tree.cells) & (self.shares[nodes] > WHOLE // 2)
+
+    def portions(self, nodes: Ints, children: Ints) -> tuple[Floats, Floats]:
+        """Each child's part of its parent by area, and by the prior, which never rules a child out."""
+        sizes = self.tree.size.take(children).astype(np.float32)
+        area = sizes / sizes.sum(0)
+        if self.prior is None:
+            return area, area
+        whole = self.prior[nodes]
+        return area, np.where(whole > 0, 0.98 * self.prior[children] / np.maximum(whole, 1e-300) + 0.02 * area, area)
