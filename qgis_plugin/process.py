@@ -71,12 +71,12 @@ def _run(call: Call, wording: Wording) -> tuple[Any, str]:
         finally:
             ended.set()
             child.kill()
-    summary, error = told.result()
+    summary, reason = told.result()
     if child.returncode == 0:
         return json.loads(printed.result()), summary
     if feedback.isCanceled():
         raise Failed("Cancelled. Nothing is half written; `dpgeo budget show` says whether anything was spent.")
-    raise Failed(error or f"dpgeo ended with code {child.returncode}.\n{summary}")
+    raise Failed(reason or f"dpgeo ended with code {child.returncode}.\n{summary}")
 
 
 def _feed(child: Any, rows: Iterator[bytes] | None, feedback: Any) -> None:
@@ -100,7 +100,7 @@ def _watch(child: Any, feedback: Any, ended: threading.Event) -> None:
 def _relay(stderr: Any, feedback: Any, wording: Wording) -> tuple[str, str]:
     """Show progress and notes as they come. Returns the notes after the last progress, and the error if any."""
     notes: list[str] = []
-    stage = None
+    stage = ""
     for raw in stderr:
         line = raw.decode(errors="replace").rstrip()
         if line.startswith("dpgeo: "):

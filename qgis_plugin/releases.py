@@ -106,5 +106,5 @@ def read(option: Option, call: Call) -> None:
     if in_database or "|" in layer.source():
         table = uri.table() if in_database else origin.layer
         for stored in place.releases().values():
-            if table in (f"{stored.name}_{each['key']}" for each in stored.layers):
+            if any(table == f"{stored.name}_{each['key']}" for each in stored.layers):
                 call.options.setdefault("name" if option.positional else f"{option.name}_name", stored.name)

@@ -34,6 +34,7 @@ class Shown:
     def __init__(self, layer: Any, selected: bool, expression: str, context: Any) -> None:
         self._source, self._request = QgsVectorLayerFeatureSource(layer), QgsFeatureRequest()
         self._ids = set(layer.selectedFeatureIds()) if selected else None
+        self._edited = layer.isEditable()
         self.count: int = layer.featureCount() if self._ids is None else len(self._ids)
         if expression:
             variables = QgsExpressionContext(context.expressionContext())
@@ -47,7 +48,8 @@ class Shown:
 
     def features(self, columns: list[int]) -> Iterator[Any]:
         found = self._source.getFeatures(QgsFeatureRequest(self._request).setSubsetOfAttributes(columns))
-        if not found.isValid():
+        # With unsaved edits, QGIS 3.22 calls a sound iterator invalid.
+        if not (found.isValid() or self._edited):
             raise QgsProcessingException("QGIS cannot read the layer's features.")
         ids = self._ids
         return iter(found) if ids is None else (each for each in found if each.id() in ids)

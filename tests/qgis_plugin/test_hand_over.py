@@ -86,7 +86,7 @@ def test_a_temporary_copy_never_gets_a_budget_of_its_own(qgis, file, trips, tmp_
     layer, output = qgis.add(file), tmp_path / "o.gpkg"
     copy = qgis.run("native:savefeatures", INPUT=layer, OUTPUT="TEMPORARY_OUTPUT")["OUTPUT"]
     for temporary in (copy, qgis.in_memory(layer)):
-        with pytest.raises(Refused, match="temporary layer.*“Dataset name”"):
+        with pytest.raises(Refused, match=r"temporary layer.*“Dataset name”"):
             qgis.run("publish", INPUT=temporary, OUTPUT=output, **EXACT)
     city.assert_counts(qgis.run("publish", INPUT=temporary, OUTPUT=output, DATASET="riders", **EXACT), trips)
     assert spent() == {"riders": 1000}

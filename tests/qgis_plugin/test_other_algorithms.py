@@ -21,7 +21,7 @@ def release(trips, tmp_path):
 
 
 def test_a_release_is_loaded_and_exported_from_any_of_its_layers(qgis, release, tmp_path):
-    with pytest.raises(Refused, match="several releases.*all, all_taxis"):
+    with pytest.raises(Refused, match=r"several releases.*all, all_taxis"):
         qgis.run("loadrelease", FILE=release)
     qgis.run("loadrelease", load=True, FILE=release, NAME="all_taxis")
     [(title, (_, hulls, _))] = qgis.groups()

@@ -29,7 +29,7 @@ def test_a_table_is_published_reclustered_and_loaded_within_postgis(qgis, table,
     assert clusters["features"] > 0 == len(city.layer(again["CLUSTERS"]))
     qgis.run("exporttopostgis", RELEASE=again["CELLS"], CONNECTION="city", SCHEMA="portal", NEW_NAME="copy")
     assert run(database, "SELECT count(*) FROM portal.copy_cells") == [(cells["features"],)]
-    with pytest.raises(Refused, match="no release named 'other'.*copy"):
+    with pytest.raises(Refused, match=r"no release named 'other'.*copy"):
         qgis.run("loadrelease", CONNECTION="city", SCHEMA="portal", NAME="other")
 
 

@@ -94,7 +94,7 @@ def test_a_second_release_is_refused_in_the_dialogs_words_until_the_budget_is_se
 )
 def test_a_region_from_the_points_own_extent_is_refused(qgis, file, tmp_path, crs, zoomed, spent):
     layer = qgis.add(file)
-    with pytest.raises(Refused, match="extent of trips.*give those away"):
+    with pytest.raises(Refused, match=r"extent of trips.*give those away"):
         qgis.run(
             "publish", INPUT=layer, OUTPUT=tmp_path / "o.gpkg", **USUAL | {"EXTENT": qgis.extent(layer, crs, zoomed)}
         )
@@ -125,7 +125,7 @@ def test_a_missing_library_is_named_with_the_command_that_installs_it(qgis, tmp_
             qgis.run("creategrid", **grid)
         assert "numpy" not in str(refusal.value).splitlines()[1]
         qgis.interpreter(str(tmp_path / "nothing"))
-        with pytest.raises(Refused, match="no program .*nothing.*DPGEO_PYTHON"):
+        with pytest.raises(Refused, match=r"no program .*nothing.*DPGEO_PYTHON"):
             qgis.run("creategrid", **grid)
         qgis.interpreter("", setting=sys.executable)
         qgis.run("creategrid", load=True, **grid)
