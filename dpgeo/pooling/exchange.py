@@ -120,7 +120,7 @@ class Exchange:
 
     def greet(self, facts: Mapping[str, Any]) -> list[dict[str, Any]]:
         """Agree on fresh keys, and prove that all sites are here now. The result is each site's `facts`."""
-        secret = self.journal.once("secret", new_secret)
+        secret = self.journal.secret("key", new_secret)
         greetings = self._all("greeting", lambda: ({**facts, "key": public_half(secret)}, {}))
         self._session = self._transcript
         if secret:  # A finished run has none, and only sends its messages again.
@@ -156,9 +156,9 @@ class Exchange:
         return total.view(np.int64)
 
     def finish(self) -> None:
-        """Confirm that all sites hold the same result, and forget the secret behind the masks."""
+        """Confirm that all sites hold the same result, and forget the secrets behind the masks and the noise."""
         self._all("done")
-        self.journal.erase("secret")
+        self.journal.erase_secrets()
 
     def give_notice(self, reason: str) -> None:
         """Spare the others their wait. `reason` is public."""

@@ -1,7 +1,7 @@
-"""What a site must remember to resume a run: its secret, a digest of its data, and every message that it has made.
+"""What a site must remember to resume a run: its secrets, a digest of its data, and every message that it has made.
 
 It is one file that only its owner can read, so that no part can be lost without the rest. A value is on the disk
-before it is used, and is never changed.
+before it is used, and is never replaced.
 """
 
 import hashlib
@@ -65,8 +65,12 @@ class Journal:
         if self.once(name, lambda: digest) != digest:
             raise PoolError(f"This site's data has changed since the run began. Resume with the same rows. {NEW_RUN}")
 
-    def erase(self, name: str) -> None:
-        self._run("UPDATE kept SET value = x'' WHERE name = ?", name)
+    def secret(self, name: str, make: Callable[[], bytes]) -> bytes:
+        """Like `once`, but empty after `erase_secrets`."""
+        return self.once(f"secret {name}", make)
+
+    def erase_secrets(self) -> None:
+        self._run("UPDATE kept SET value = x'' WHERE name LIKE 'secret %'")
 
     def close(self) -> None:
         self._connection.close()

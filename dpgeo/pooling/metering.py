@@ -7,7 +7,6 @@ Each site's account holds epsilon / s, where a person may have rows at s sites. 
 like one person's, so by group privacy they have epsilon in all, for the histograms as for the counts.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -15,14 +14,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from dpgeo.arrays import Floats, Ints
+from dpgeo.measuring import Nest
 from dpgeo.options.privacy import cap_value
 from dpgeo.pooling.exchange import Exchange
 from dpgeo.pooling.faults import MALFORMED, Breach, PoolError
 from dpgeo.pooling.journal import NEW_RUN
-from dpgeo.pooling.messages import Arrays, Message
+from dpgeo.pooling.messages import Message
 from dpgeo.private.account import Account
-from dpgeo.private.laws import Laplace, Law
+from dpgeo.private.laws import Laplace
 from dpgeo.private.meter import ExactMeter, Overspent
+from dpgeo.private.nest import ExactNest
 from dpgeo.private.shares import SharedLaplace
 from dpgeo.private.tally import Sums
 
@@ -40,23 +41,6 @@ class Recipe(NamedTuple):
         call = {"histogram": exact.histogram, "sums": exact.sums}[self.method]
         sums: Sums = call(cap_value(self.number), self.candidates)
         return sums
-
-
-class SiteAccount(Account):
-    """Its meters add this site's share of the noise, and answer with the total of all sites."""
-
-    def __init__(self, paid: Account, exchange: Exchange) -> None:
-        super().__init__(paid.take(paid.epsilon) / exchange.plan.sites_per_person)
-        self._exchange, self._meters = exchange, 0
-
-    def _laplace(self, epsilon: Fraction, bound: int) -> Law:
-        plan = self._exchange.plan
-        return SharedLaplace(Laplace(epsilon, bound), len(plan.keys), plan.honest, self._exchange.add_up)
-
-    def meter(self, sums: Sums, epsilon: Fraction) -> ExactMeter:
-        self._exchange.journal.unchanged(f"meter {self._meters}", sums.values)
-        self._meters += 1
-        return super().meter(sums, epsilon)
 
 
 @dataclass
@@ -77,16 +61,60 @@ class Recorded:
         return self._make(Recipe("sums", cap, candidates))
 
 
-class _Announced(ExactMeter):
-    """A meter that tells each question before it takes part in the answer."""
+class SiteAccount(Account):
+    """Its meters add this site's share of the noise, and answer with the total of all sites."""
 
-    def __init__(self, meter: ExactMeter, tell: Callable[[Arrays], None]) -> None:
-        vars(self).update(vars(meter))
-        self._tell = tell
+    def __init__(self, paid: Account, exchange: Exchange) -> None:
+        super().__init__(paid.take(paid.epsilon) / exchange.plan.sites_per_person)
+        self.exchange = exchange
+        self.meters: list[PooledMeter] = []
+        self.nests: list[Nest] = []
+
+    def meter(self, sums: Sums, epsilon: Fraction) -> ExactMeter:
+        plan, number = self.exchange.plan, len(self.meters)
+        law = SharedLaplace(Laplace(self.take(epsilon), sums.bound), len(plan.keys), plan.honest, self.exchange.add_up)
+        self.exchange.journal.unchanged(f"meter {number}", sums.values)
+        self.meters.append(PooledMeter(sums, law, self, number))
+        return self.meters[-1]
+
+    def tell(self, action: str, number: int, **arrays: Ints) -> None:
+        """Called before a meter or nest of this number acts. Only the leader has anything to say."""
+
+
+class PooledMeter(ExactMeter):
+    def __init__(self, sums: Sums, law: SharedLaplace, account: SiteAccount, number: int) -> None:
+        super().__init__(sums.values, sums.unit, law)
+        self._shared, self._account, self._number = law, account, number
 
     def measure(self, groups: Ints, shares: Ints) -> Floats:
-        self._tell({"groups": groups.astype(np.int32), "shares": shares.astype(np.int32)})
+        self._account.tell("measure", self._number, groups=groups, shares=shares)
         return super().measure(groups, shares)
+
+    def nest(self, order: Ints, shares: int) -> Nest | None:
+        self._account.tell("nest", self._number, order=order, shares=np.array([shares]))
+        return super().nest(order, shares)
+
+    def _nest(self, sums: Ints, shares: int) -> Nest:
+        """Each draw of the stock is the total of the sites' shares of it. A resumed site must have the same shares."""
+        account, number = self._account, len(self._account.nests)
+        stored = account.exchange.journal.secret(
+            f"stock {number}", lambda: self._shared.share(np.full(len(sums), shares)).tobytes()
+        )
+        stock = np.frombuffer(stored or bytes(8 * len(sums)), np.int64)  # A finished run only repeats its messages.
+        exact = ExactNest(sums, stock, lambda own: account.exchange.add_up(len(own), lambda: own) / self._unit)
+        account.nests.append(_PooledNest(exact, account, number))
+        return account.nests[-1]
+
+
+@dataclass(frozen=True)
+class _PooledNest:
+    exact: Nest
+    account: SiteAccount
+    number: int
+
+    def ask(self, starts: Ints, draws: Ints) -> Floats:
+        self.account.tell("ask", self.number, starts=starts, draws=draws)
+        return self.exact.ask(starts, draws)
 
 
 class LeaderAccount(SiteAccount):
@@ -96,38 +124,50 @@ class LeaderAccount(SiteAccount):
         self._untold: list[tuple[Recipe, Fraction]] = []
 
     def meter(self, sums: Sums, epsilon: Fraction) -> ExactMeter:
-        number = self._meters
         self._untold.append((next(recipe for made, recipe in self._data.made if made is sums), epsilon))
-        return _Announced(super().meter(sums, epsilon), lambda arrays: self._ask(number, arrays))
+        return super().meter(sums, epsilon)
 
-    def _ask(self, meter: int, arrays: Arrays) -> None:
-        """A question also opens the meters that are new since the last, which saves a round."""
+    def tell(self, action: str, number: int, **arrays: Ints) -> None:
+        """A question also opens the meters that are new since the last."""
         opened = [[recipe.method, recipe.number, *cost.as_integer_ratio()] for recipe, cost in self._untold]
         lists = {f"candidates {n}": each.candidates for n, (each, _) in enumerate(self._untold)}
-        facts = {"meter": meter, "open": opened}
-        arrays = {name: each.astype(np.int32) for name, each in lists.items() if each is not None} | dict(arrays)
-        told, self._untold = self._exchange.state("question", facts, arrays), []
+        facts = {"action": action, "number": number, "open": opened}
+        arrays = {name: each.astype(np.int32) for name, each in (lists | arrays).items() if each is not None}
+        told, self._untold = self.exchange.state("question", facts, arrays), []
         if told.facts != facts or not all(np.array_equal(told.arrays.get(name, []), arrays[name]) for name in arrays):
             raise PoolError(f"The method now asks otherwise. Resume on the machine that began this run. {NEW_RUN}")
 
 
-def follow(paid: Account, exchange: Exchange, exact: Any, *, with_candidates: bool) -> Message:
+def _obey(question: Message, account: SiteAccount, exact: Any) -> None:
+    """Do what the leader did. The account, meters and nests check it as they would check any method."""
+    facts, arrays = question.facts, question.arrays
+    if any(each.dtype != "<i4" or each.ndim != 1 + name.startswith("candidates") for name, each in arrays.items()):
+        raise TypeError("An array has the wrong type.")
+    if len(account.meters) + len(account.nests) + len(facts["open"]) > MOST_METERS:
+        raise ValueError("No method needs so many meters.")
+    for n, (method, number, numerator, denominator) in enumerate(facts["open"]):
+        recipe = Recipe(method, number, arrays[f"candidates {n}"] if account.exchange.plan.rules else None)
+        account.meter(recipe.follow(exact), Fraction(numerator, denominator))
+    if facts["action"] == "measure":
+        account.meters[facts["number"]].measure(arrays["groups"], arrays["shares"])
+    elif facts["action"] == "ask":
+        account.nests[facts["number"]].ask(arrays["starts"], arrays["draws"])
+    elif facts["action"] == "nest" and arrays["order"].max() < len(arrays["order"]):
+        account.meters[facts["number"]].nest(arrays["order"], arrays["shares"].item())
+    else:
+        raise ValueError("There is no such question.")
+
+
+def follow(paid: Account, exchange: Exchange, exact: Any) -> Message:
     """Answer the leader's questions, as far as this site's budget allows, until it states the result."""
-    account, meters, leader = SiteAccount(paid, exchange), list[ExactMeter](), exchange.plan.leader
+    account, leader = SiteAccount(paid, exchange), exchange.plan.leader
     for _ in range(MOST_QUESTIONS):
         message = exchange.listen("question", "result")
         if message.kind == "result":
             return message
-        arrays, where = message.arrays, f"The question of {leader} in round {message.address.round}"
+        where = f"The question of {leader} in round {message.address.round}"
         try:
-            if any(each.dtype != "<i4" for each in arrays.values()) or arrays["shares"].ndim != 1:
-                raise TypeError
-            for n, (method, number, numerator, denominator) in enumerate(message.facts["open"]):
-                if len(meters) == MOST_METERS:
-                    raise ValueError
-                recipe = Recipe(method, number, arrays[f"candidates {n}"] if with_candidates else None)
-                meters.append(account.meter(recipe.follow(exact), Fraction(numerator, denominator)))
-            meters[message.facts["meter"]].measure(arrays["groups"], arrays["shares"])
+            _obey(message, account, exact)
         except Overspent:
             raise Breach(f"{where} would spend more than the plan allows.") from None
         except MALFORMED as error:

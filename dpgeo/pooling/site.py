@@ -75,7 +75,7 @@ def _own_options(options: PoolRunOptions, plan: Plan) -> dict[str, Any]:
 
 def _measure(task: MapTask | RulesTask, exact: Any, paid: Account, exchange: Exchange) -> Message:
     if exchange.site != exchange.plan.leader:
-        return follow(paid, exchange, exact, with_candidates=exchange.plan.rules)
+        return follow(paid, exchange, exact)
     data = Recorded(exact)
     return exchange.state("result", *task.lead(data, LeaderAccount(paid, exchange, data)))
 

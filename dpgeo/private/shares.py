@@ -96,5 +96,9 @@ class SharedLaplace:
         half = np.minimum(self.law.rates(shares) / GRAIN, 100) / 2
         return np.asarray(0.5 / np.arcsinh(np.sinh(half) * (self.honest / self.sites) ** 0.5))
 
+    def share(self, shares: Ints) -> Ints:
+        """This site's part of the noise on measurements at these shares of the budget."""
+        return laplace_share(self.law.rates(shares), self.honest)
+
     def perturb(self, sums: Ints, shares: Ints) -> Ints:
-        return self.add_up(len(sums), lambda: sums + laplace_share(self.law.rates(shares), self.honest))
+        return self.add_up(len(sums), lambda: sums + self.share(shares))

@@ -68,7 +68,7 @@ def test_at_epsilon_one_the_main_sets_are_found_and_are_consistent():
     baskets = shop(30_000)
     release, true = mine(baskets, epsilon=1), counted(baskets)
     found = counts(release)
-    assert all(found[name] == pytest.approx(true[name], rel=0.5) for name in ("a", "d", "a + b", "a + b + c"))
+    assert all(found[name] == pytest.approx(true[name], rel=0.5) for name in ("a", "d", "a + b", "c + d"))
     assert found != {name: true[name] for name in found}
     assert release.rules["confidence"].between(0.3, 1).all()
     assert release.itemsets.eval("0 <= count_low <= count <= count_high").all()

@@ -163,8 +163,9 @@ def test_a_site_does_not_answer_a_question_that_is_too_dear_or_malformed(pool):
     pool.step("a")
     honest = pool.message(2, "a")
 
-    def asking(*opened, meter=0, **arrays):
-        return {"facts": {"meter": meter, "open": opened or honest.facts["open"]}, "arrays": honest.arrays | arrays}
+    def asking(*opened, action="measure", number=0, **arrays):
+        facts = {"action": action, "number": number, "open": opened or honest.facts["open"]}
+        return {"facts": facts, "arrays": honest.arrays | arrays}
 
     questions = [
         (asking(["sums", 1, 1, 2]), "would spend more"),  # With a person at three sites, each has a third.
@@ -173,7 +174,9 @@ def test_a_site_does_not_answer_a_question_that_is_too_dear_or_malformed(pool):
         (asking(["sums", 1, 1, 10**30]), "malformed"),
         (asking(["sums", -1, 1, 3]), "malformed"),
         (asking(["__init__", 1, 1, 3]), "malformed"),
-        (asking(meter=1), "malformed"),
+        (asking(number=1), "malformed"),
+        (asking(action="ask"), "malformed"),
+        (asking(action="nest", order=np.zeros(256, np.int32), shares=np.ones(1, np.int32)), "malformed"),
         (asking(groups=np.zeros(3, np.int32)), "malformed"),
         (asking(groups=np.zeros(256)), "malformed"),
     ]

@@ -12,6 +12,8 @@ import shapely
 from geopandas.testing import assert_geodataframe_equal
 
 import dpgeo
+from dpgeo.layout import grid_of
+from dpgeo.options.grid import GridOptions
 from dpgeo.pooling.places import pack_grid, unpack_grid
 from tests import city
 from tests.itemsets.test_rules import ITEMS, mine, shop, table
@@ -88,10 +90,8 @@ def test_pooled_rules_between_zones_are_lines(tmp_path):
 
 def test_a_site_may_have_no_rows_or_its_own_table_and_column_names(tmp_path, database):
     pool = Pool(tmp_path, TOWN, 3, person="rider", max_points=3, method="flat", epsilon=city.EXACT)
-    run(
-        database,
-        f"CREATE TABLE trips AS SELECT n AS who, ST_Point({city.WEST + 5}, {city.SOUTH + 5}, {city.CRS}) AS geom FROM generate_series(1, 50) n",
-    )
+    point = f"ST_Point({city.WEST + 5}, {city.SOUTH + 5}, {city.CRS})"
+    run(database, f"CREATE TABLE trips AS SELECT generate_series(1, 50) AS who, {point} AS geom")
     table = {"source": database, "table": "trips", "person": "who", "x": None, "y": None, "source_crs": None}
     releases = pool.run({"b": table | {"ledger": "auto", "dataset": None}, "c": {"source": TOWN[:0], "checks": False}})
     inside = city.true_counts(pool.data["a"], releases[1].cells).sum()
@@ -126,9 +126,6 @@ def test_sites_in_separate_processes_write_the_same_map(tmp_path, cli, monkeypat
 
 
 def test_a_plan_carries_a_grid_with_holes_exactly():
-    from dpgeo.layout import grid_of
-    from dpgeo.options.grid import GridOptions
-
     grid = grid_of(GridOptions(region=city.box(0, 0, 1600, 1600).difference(city.box(400, 400, 1200, 900)), cell=50))
     back = unpack_grid(json.loads(json.dumps(pack_grid(grid))))
     assert_geodataframe_equal(back.frame(), grid.frame())

@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 from geopandas.testing import assert_geodataframe_equal
 
+from dpgeo.measuring import WHOLE
 from dpgeo.pooling import tasks
+from dpgeo.pooling.faults import PoolError
 from dpgeo.pooling.journal import Journal
+from dpgeo.pooling.messages import parse
 from dpgeo.private import shares
 from dpgeo.release import Release
 from tests import city
@@ -27,13 +30,31 @@ def test_sites_that_stop_at_every_round_pay_once_and_draw_once_for_each_question
     while not all(isinstance(each, Release) for each in [pool.step(name) for name in "ab"]):
         turns += 1
         assert turns < 50
-    answers = [name for name in pool.files() if pool.message(int(name[2:5]), name[6]).kind == "answer"]
+    actions = [parse(each).facts.get("action") for each in pool.files().values()]
     assert turns > 3
-    assert len(draws) == len(answers)
+    assert len(draws) == 2 * (actions.count("measure") + actions.count("nest"))
     assert pool.charges("a") == pool.charges("b") == [1]
 
 
-def test_a_finished_run_is_delivered_again_for_free_from_the_same_messages(pool):
+def test_nested_answers_share_one_stock_of_noise_across_restarts(pool, monkeypatch):
+    answers = []
+
+    def nested(task, exact, account):
+        nest = account.meter(exact.sums(1), account.epsilon).nest(np.arange(256)[::-1], WHOLE)
+        whole = nest.ask(np.array([0]), np.array([256]))
+        answers[:] = whole, nest.ask(np.arange(256), np.ones(256, int))
+        raise PoolError("Enough.")
+
+    monkeypatch.setattr(tasks.MapTask, "lead", nested)
+    pool.advance(5)
+    whole, cells = answers
+    assert whole == cells.sum()
+    noise = cells[::-1] - city.tallies(TOWN)[0][0].sums(1).values
+    assert 1.5 < noise.std() < 8  # It is 4: two sites, each with all the noise for a person at both.
+
+
+def test_a_finished_run_is_delivered_again_for_free_from_the_same_messages(tmp_path):
+    pool = Pool(tmp_path, TOWN, 2, person="rider")
     first, sent = pool.run(), pool.files()
     for path in pool.folder.iterdir():
         path.unlink()

@@ -44,7 +44,7 @@ def test_colluders_see_uniform_messages_and_a_total_with_the_full_noise(tmp_path
     for colluder in "ac":
         journal = Journal(pool.state(colluder))
         for name in left:
-            masks = Masks(colluder, journal.get("secret"), {name: pool.message(0, name).facts["key"]})
+            masks = Masks(colluder, journal.get("secret key"), {name: pool.message(0, name).facts["key"]})
             left[name] += masks.hide(np.zeros(CELLS, np.int64), pool.message(ANSWER, name).transcript)
         journal.close()
     assert uniform(left["b"])
@@ -64,13 +64,13 @@ def test_a_person_at_three_sites_gets_three_times_the_noise(tmp_path):
 
 
 def test_the_histograms_too_are_paid_for_at_every_site_that_a_person_may_be_at(tmp_path, monkeypatch):
-    laws, perturb = {}, SharedLaplace.perturb
+    laws, share = {}, SharedLaplace.share
 
-    def noted(law, sums, shares):
+    def noted(law, shares):
         laws.setdefault(law.add_up.__self__.site, {})[id(law)] = law
-        return perturb(law, sums, shares)
+        return share(law, shares)
 
-    monkeypatch.setattr(SharedLaplace, "perturb", noted)
+    monkeypatch.setattr(SharedLaplace, "share", noted)
     Pool(tmp_path, TOWN, 3, person="rider", sites_per_person=2).run()
     for name in "abc":
         assert len(laws[name]) >= 3
@@ -97,7 +97,7 @@ def test_secrets_are_private_and_are_forgotten_at_the_end(tmp_path):
     pool = Pool(tmp_path, TOWN, 2, method="flat")
     pool.advance(1)
     journal = Journal(pool.state("a"))
-    secret = journal.get("secret")
+    secret = journal.get("secret key")
     journal.close()
     assert secret in pool.state("a").read_bytes()
     pool.run()
