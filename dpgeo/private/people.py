@@ -1,24 +1,157 @@
-"""Number the people, so that two rows get the same number exactly when they have the same id."""
+"""Number the people, so that two rows get the same number exactly when they have the same id.
 
-from collections.abc import Sequence
+An id is written as 64-bit words, in a way that no other id shares. A hash only says where to look: a row gets a number
+by matching every word of the id that it was given to. An id is added under a lock, and only after its search has
+ended at an empty slot, so it is never added twice.
+"""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from dpgeo.arrays import Ints
+
+Words = NDArray[np.uint64]
+_BLOCK = 1 << 15  # ids at a time, so that the work stays in the processor's cache
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+def _words(ids: pa.Array) -> Iterator[tuple[Ints | slice, Words]]:
+    """Strings or bytes, grouped by their number of words. The last word ends with the number of bytes used in it."""
+    large = ids.type in (pa.large_string(), pa.large_binary())
+    offsets = np.frombuffer(ids.buffers()[1], np.int64 if large else np.int32)[ids.offset : ids.offset + len(ids) + 1]
+    data = np.concatenate(
+        [np.frombuffer(ids.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]], np.zeros(8, "u1")]
+    )
+    starts, lengths = offsets[:-1] - offsets[0], np.diff(offsets)
+    full = lengths >> 3
+    counts = [full[0]] if full.min() == full.max() else np.unique(full)
+    for count in counts:
+        rows = slice(None) if len(counts) == 1 else np.flatnonzero(full == count)
+        at_every_byte = np.ndarray((len(data) - 8 * count - 7,), f"V{8 * count + 8}", data, strides=(1,))
+        words, rest = at_every_byte[starts[rows]].view("<u8").reshape(-1, count + 1), (lengths[rows] & 7).astype("u8")
+        words[:, -1] = words[:, -1] & ((np.uint64(1) << (rest << np.uint64(3))) - np.uint64(1)) | rest << np.uint64(56)
+        yield rows, words
+
+
+def _mixed(words: Words) -> Words:
+    """A hash of each row, whose high bits are the best."""
+    mixed: Words = np.einsum("nw,w->n", words, np.cumprod(np.full(words.shape[1], _ODD)))
+    mixed ^= mixed >> np.uint64(32)
+    mixed *= _ODD
+    return mixed
+
+
+def hashed(ids: pa.Array) -> Words:
+    """A number for each id that depends on that id alone, and is the same on every machine. A null gets any number."""
+    mixed = np.empty(len(ids), np.uint64)
+    if pa.types.is_integer(ids.type):
+        mixed = _mixed(ids.fill_null(0).to_numpy().astype(np.uint64)[:, None])
+    elif len(ids):
+        for rows, words in _words(ids):
+            mixed[rows] = _mixed(words)
+    # The low bits here are not those that choose a slot, so people who share them still spread over a table.
+    return mixed >> np.uint64(24)
+
+
+class _Table:
+    """A hash table of ids of one width. Entry 0 stands for an empty slot.
+
+    Threads may search while one adds: an entry is complete before a slot points to it, and never changes.
+    """
+
+    def __init__(self, width: int, bits: int) -> None:
+        self.slots, self.room, self.used = np.zeros(1 << bits, np.int32), 1 << bits - 2, 1
+        self.words, self.numbers = np.zeros((self.room, width), np.uint64), np.full(self.room, -1, np.int32)
+        self._shift = np.uint64(64 - bits)
+
+    def search(self, words: Words) -> tuple[Ints, Ints]:
+        """Each id's number, or -1, and the slot at which its search ended."""
+        return self._probe(words, (_mixed(words) >> self._shift).view(np.int64))
+
+    def _probe(self, words: Words, slots: Ints) -> tuple[Ints, Ints]:
+        entries = self.slots.take(slots)
+        numbers, other = self.numbers.take(entries), np.zeros(len(slots), bool)
+        other[np.flatnonzero(self.words.take(entries, axis=0) != words) // words.shape[1]] = True
+        if (on := np.flatnonzero(other & (entries > 0))).size:
+            numbers[on], slots[on] = self._probe(words.take(on, axis=0), (slots[on] + 1) % len(self.slots))
+        return numbers, slots
+
+    def add(self, words: Words, numbering: Callable[[Ints], Ints]) -> Ints:
+        """Each id's number. `numbering(rows)` gives one to each of those rows, which hold new and distinct ids."""
+        numbers, slots = self.search(words)
+        while (new := np.flatnonzero(numbers < 0)).size:
+            # Equal ids end at the same slot, and one row takes each slot.
+            order = np.sort(slots[new] << 32 | new)
+            first = order[np.diff(order >> 32, prepend=-1) > 0] & 0xFFFFFFFF
+            entries = np.arange(self.used, self.used + len(first))
+            self.words[entries], self.numbers[entries] = words[first], numbering(first)
+            self.slots[slots[first]] = entries
+            self.used += len(first)
+            numbers[new], slots[new] = self._probe(words.take(new, axis=0), slots[new])
+        return numbers
+
+    def with_room(self, more: int) -> "_Table":
+        if self.used + more <= self.room:
+            return self
+        larger = _Table(self.words.shape[1], (self.used + more).bit_length() + 3)
+        larger.add(self.words[1 : self.used], self.numbers[1:].take)
+        return larger
+
+
+class People:
+    """Call it with ids, all of one type and none null, for their numbers. Threads may share one."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        """More than any number given so far."""
+        self._own: int | None = None
+        self._tables: dict[int, _Table] = {}
+        self._lock = threading.Lock()
+
+    def __call__(self, ids: pa.Array) -> Ints:
+        numbers = np.empty(len(ids), np.int32)
+        if len(ids) and pa.types.is_integer(ids.type):
+            return self._of_integers(ids.to_numpy().astype(np.int64, copy=False).view(np.uint64))
+        for start in range(0, len(ids), _BLOCK):
+            for rows, words in _words(ids.slice(start, _BLOCK)):
+                numbers[start : start + _BLOCK][rows] = self._of_words(words)
+        return numbers
+
+    def _of_integers(self, ids: Words) -> Ints:
+        """Ids below a limit, which is set once, are their own numbers. The others are numbered from that limit."""
+        highest = int(ids.max())
+        with self._lock:
+            if self._own is None:
+                self._own = min(max(2 * highest, 1 << 22), 1 << 26) if highest < 32 * len(ids) + (1 << 20) else 0
+            self.count = max(self.count, min(highest + 1, self._own))
+        numbers = ids.astype(np.int32)
+        if highest >= self._own:
+            high = np.flatnonzero(ids >= self._own)
+            for rows in np.split(high, range(_BLOCK, len(high), _BLOCK)):
+                numbers[rows] = self._of_words(ids[rows][:, None])
+        return numbers
+
+    def _of_words(self, words: Words) -> Ints:
+        width = words.shape[1]
+        numbers = self._tables[width].search(words)[0] if width in self._tables else np.full(len(words), -1)
+        if (unknown := np.flatnonzero(numbers < 0)).size:
+            with self._lock:
+                table = self._tables[width] = (self._tables.get(width) or _Table(width, 2)).with_room(len(unknown))
+                numbers[unknown] = table.add(words.take(unknown, axis=0), self._fresh)
+        return numbers
+
+    def _fresh(self, rows: Ints) -> Ints:
+        self.count += len(rows)
+        if self.count >= 1 << 31:
+            raise MemoryError("There are too many people for one process.")
+        return np.arange(self.count - len(rows), self.count)
 
 
 def number_people(ids: Sequence[pa.Array]) -> tuple[list[Ints], int]:
     """Each row's number, chunk by chunk, and a count that exceeds them all. No id may be null."""
-    rows = sum(map(len, ids))
-    if not rows:
-        return [np.zeros(0, np.int32) for _ in ids], 0
-    if pa.types.is_integer(ids[0].type):
-        numbers = [chunk.to_numpy() for chunk in ids]
-        filled = [chunk for chunk in numbers if len(chunk)]
-        highest = max(int(chunk.max()) for chunk in filled)
-        if min(int(chunk.min()) for chunk in filled) >= 0 and highest < rows + 1_000_000:
-            return numbers, highest + 1
-    encoded = pa.chunked_array(ids).dictionary_encode()
-    joined = np.concatenate([chunk.indices.to_numpy() for chunk in encoded.chunks])
-    return np.split(joined, np.cumsum([len(chunk) for chunk in ids])[:-1]), int(joined.max()) + 1
+    people = People()
+    return [people(chunk) for chunk in ids], people.count
