@@ -1,5 +1,6 @@
 """From a source's batches to a tally. A row's fate depends on that row and on public options alone."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -11,12 +12,13 @@ from dpgeo.arrays import Bools, Ints
 from dpgeo.layout import Layout, locator_of
 from dpgeo.options.publish import PublishOptions
 from dpgeo.private.census import UNLOCATED, Census
-from dpgeo.private.people import number_people
+from dpgeo.private.people import People
 from dpgeo.private.tally import POINT, HeldTally, Rows, Tally, once_per_bin, renumbered
 from dpgeo.sources.base import Batch, ColumnKind, Source, Wanted
 from dpgeo.threads import mapped
 
 DWELL = "dwell time"
+FEWEST_TO_THIN = 1 << 24
 
 
 def wanted_by(options: PublishOptions) -> Wanted:
@@ -83,23 +85,55 @@ class Sorter:
         return rows.where(keep), None if batch.person is None else batch.person.filter(keep), census
 
 
-def gather(source: Source, layout: Layout, options: PublishOptions) -> tuple[list[Tally], Census]:
-    """Read the source once. The result has a tally for each of the layout's parts."""
-    census, chunks, ids = Census(), [], []
-    for rows, people_ids, counted in mapped(Sorter(layout, options, source.crs), source.batches()):
-        chunks.append(rows)
-        ids.append(people_ids)
+def sorted_rows(source: Source, sorter: Sorter, people: People, census: Census) -> Iterator[Rows]:
+    """Read the source once, with its people numbered by `people` and all of its rows counted in `census`."""
+
+    def sort(batch: Batch) -> tuple[Rows, Census]:
+        rows, ids, counted = sorter(batch)
+        return rows if ids is None else replace(rows, person=people(ids)), counted
+
+    for rows, counted in mapped(sort, source.batches()):
         census.add(counted)
         progress.report("Reading points", min(census.rows / source.rows, 1) if source.rows else None)
-    people = None
-    if options.person:
-        numbers, people = number_people(ids)
-        chunks = [replace(rows, person=person) for rows, person in zip(chunks, numbers, strict=True)]
-        if options.count == "people":
-            chunks = once_per_bin(chunks, layout.bins)
-    tallies: list[Tally] = []
-    for cells, part in layout.parts():
-        own = chunks if cells is None else renumbered(chunks, np.tile(cells, len(layout.slices)))
-        size = part.bins * (2 if options.valued else 1)
-        tallies.append(HeldTally(size, own, people, fractional=options.bounds is not None))
-    return tallies, census
+        yield rows
+
+
+class Parts:
+    """How rows are divided between the layout's separate datasets, and how each is tallied."""
+
+    def __init__(self, layout: Layout, options: PublishOptions) -> None:
+        parts = layout.parts()
+        self.twins, self.fractional = 2 if options.valued else 1, options.bounds is not None
+        self.sizes = [part.bins * self.twins for _, part in parts]
+        self._bins = [None if cells is None else np.tile(cells, len(layout.slices)) for cells, _ in parts]
+        self._personal = options.person is not None
+        self._once = layout.bins if self._personal and options.count == "people" else None
+
+    def split(self, chunks: list[Rows]) -> list[list[Rows]]:
+        return [chunks if bins is None else renumbered(chunks, bins) for bins in self._bins]
+
+    def held(self, stream: Iterable[Rows], people: People) -> list[Tally]:
+        """A tally for each part, which keeps the rows and can answer any question."""
+        chunks = list(stream) if self._once is None else _distinct(stream, self._once)
+        return [
+            HeldTally(size, own, people.count if self._personal else None, fractional=self.fractional)
+            for size, own in zip(self.sizes, self.split(chunks), strict=True)
+        ]
+
+
+def _distinct(stream: Iterable[Rows], bins: int) -> list[Rows]:
+    """Drop repeats as they come, so that memory goes by the bins that people are in."""
+    chunks, room = [], FEWEST_TO_THIN
+    for rows in stream:
+        chunks.append(rows)
+        if (room := room - len(rows.bin)) < 0:
+            chunks = once_per_bin(chunks, bins)
+            room = max(FEWEST_TO_THIN, 2 * len(chunks[0].bin))
+    return once_per_bin(chunks, bins)
+
+
+def gather(source: Source, layout: Layout, options: PublishOptions) -> tuple[list[Tally], Census]:
+    """Read the source once, and keep its rows. The result has a tally for each of the layout's parts."""
+    people, census = People(), Census()
+    stream = sorted_rows(source, Sorter(layout, options, source.crs), people, census)
+    return Parts(layout, options).held(stream, people), census

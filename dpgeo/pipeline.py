@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from dpgeo import progress
-from dpgeo.intake import gather, wanted_by
+from dpgeo.intake import wanted_by
 from dpgeo.job import Job
 from dpgeo.lattice.cells import Grid
 from dpgeo.layers import block_layer, main_layer, with_clusters
@@ -11,10 +11,9 @@ from dpgeo.layout import Layout, grid_of, lay_out
 from dpgeo.options.declare import takes
 from dpgeo.options.grid import GridOptions
 from dpgeo.options.publish import PublishOptions
-from dpgeo.private.census import Census
 from dpgeo.release import Release
 from dpgeo.survey import Survey, survey
-from dpgeo.tracks.following import followed
+from dpgeo.tallying import tallied
 
 if TYPE_CHECKING:
     import geopandas as gpd
@@ -25,11 +24,8 @@ def publish(options: PublishOptions) -> Release:
     """Count points under differential privacy, charge the ledger, and write the release if `to` is given."""
     with Job(options, wanted_by(options), options.delta) as job:
         layout = lay_out(options, job.source.engine, job.source.files)
-        left_out = Census()
-        tallies, census = gather(followed(job.source, options, left_out), layout, options)
-        census.add(left_out)
-        account = job.charge(census)
-        found = survey(tallies, account, layout, options)
+        with tallied(job.source, layout, options) as (tallies, census):
+            found = survey(tallies, job.charge(census), layout, options)
     return job.deliver(assemble(found, layout, options, job.metadata("zones" if options.zoned else "grid")))
 
 

@@ -49,6 +49,9 @@ class PublishOptions(TrackOptions, StagedOptions, ValueOptions, SliceOptions, Cl
         kind="number",
         parse=epsilon_value,
     )
+    scheduler: str | None = option(
+        "Dask scheduler", "Read a Parquet dataset on this Dask cluster, such as tcp://10.0.0.5:8786."
+    )
 
     def check(self) -> None:
         if tracked := "--dwell" if self.dwell else self.cleaning:

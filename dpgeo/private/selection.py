@@ -1,6 +1,5 @@
 """The exponential mechanism (McSherry and Talwar, 2007), drawn exactly."""
 
-
 from dpgeo.arrays import Ints
 from dpgeo.private.chance import below, exp_coin
 

@@ -9,14 +9,16 @@ rounded down, so their contribution is never negative and its norm is at most M.
 between two bins of one block, which changes neither norm.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from typing import Protocol
 
 import numpy as np
 
 from dpgeo.arrays import Bools, Ints
 from dpgeo.measuring import rungs_through
+from dpgeo.threads import WORKERS, mapped
 
 M = 1 << 30
 POINT = 1 << 20
@@ -56,7 +58,11 @@ class Rows:
     """From 0 to POINT: the part of the row that goes to the twin of its bin, in the second half of the sums."""
 
     def where(self, keep: Bools) -> "Rows":
-        return Rows(**{name: column.compress(keep) for name, column in vars(self).items() if column is not None})
+        # A mask copies long runs quickly, and scattered rows slowly.
+        return self.take(keep if np.count_nonzero(keep) > 0.97 * len(keep) else np.flatnonzero(keep))
+
+    def take(self, chosen: Ints | Bools) -> "Rows":
+        return Rows(**{name: column[chosen] for name, column in vars(self).items() if column is not None})
 
 
 def histogram_of(sizes: Ints, through: int) -> Sums:
@@ -77,6 +83,11 @@ def histogram_of(sizes: Ints, through: int) -> Sums:
 def weights_of(sizes: Ints, cap: int) -> Ints:
     """What one whole point of each person adds."""
     return M * POINT // np.maximum(sizes, cap * POINT)
+
+
+def add_masses(masses: Ints, rows: Rows) -> None:
+    if rows.person is not None:
+        np.add.at(masses, rows.person, POINT if rows.mass is None else rows.mass.astype(np.int64))
 
 
 def add_rows(values: Ints, rows: Rows, weight: Ints) -> None:
@@ -100,10 +111,7 @@ class HeldTally:
         """
         self._size, self._chunks, self._people = size, chunks, people
         self._bound = 1 if people is None and not fractional else M
-        self._masses = np.zeros(people or 0, np.int64)
-        for rows in chunks:
-            if rows.person is not None:
-                np.add.at(self._masses, rows.person, POINT if rows.mass is None else rows.mass)
+        self._masses = _added(people or 0, chunks, add_masses)
 
     def _sizes(self, blocks: Ints | None) -> Ints:
         if blocks is None or not self._chunks:
@@ -119,10 +127,31 @@ class HeldTally:
         return histogram_of(self._sizes(blocks), through)
 
     def sums(self, cap: int, blocks: Ints | None = None) -> Sums:
-        values, weights = np.zeros(self._size, np.int64), weights_of(self._sizes(blocks), cap)
-        for rows in self._chunks:
-            add_rows(values, rows, np.array(self._bound, np.int64) if rows.person is None else weights[rows.person])
+        weights, alone = weights_of(self._sizes(blocks), cap), np.array(self._bound, np.int64)
+
+        def add(values: Ints, rows: Rows) -> None:
+            add_rows(values, rows, alone if rows.person is None else weights.take(rows.person))
+
+        values = _added(self._size, self._chunks, add)
         return Sums(values, self._bound, self._bound if self._people is None else M // cap, blocks)
+
+
+def _added(size: int, chunks: Sequence[Rows], add: Callable[[Ints, Rows], None]) -> Ints:
+    """The sums that `add` makes of all the chunks. Each thread has sums of its own, if there are rows enough."""
+    threads = min(WORKERS, sum(len(rows.bin) for rows in chunks) // max(4 * size, 1 << 18)) or 1
+
+    def share(first: int) -> Ints:
+        values = np.zeros(size, np.int64)
+        for rows in chunks[first::threads]:
+            add(values, rows)
+        return values
+
+    return share(0) if threads == 1 else reduce(np.add, mapped(share, range(threads)))
+
+
+def joined(answers: Iterable[Sums]) -> Sums:
+    """The answer for all the people, from the same question to tallies that have no person in common."""
+    return reduce(lambda total, more: replace(total, values=total.values + more.values), answers)
 
 
 def _pairs(chunks: Iterable[Rows], groups: Ints, count: int) -> Ints:
@@ -133,11 +162,13 @@ def once_per_bin(chunks: Sequence[Rows], size: int) -> list[Rows]:
     """One row for each bin that a person is in, so that the sums count people."""
     if not chunks:
         return []
-    person, bins = np.divmod(np.unique(_pairs(chunks, np.arange(size), size)), size)
-    return [Rows(bins, person)]
+    pairs = _pairs(chunks, np.arange(size), size)
+    pairs.sort()
+    person, bins = np.divmod(pairs.compress(np.diff(pairs, prepend=-1) > 0), size)
+    return [Rows(bins.astype(np.int32), person.astype(np.int32))]
 
 
 def renumbered(chunks: Sequence[Rows], bins: Bools) -> list[Rows]:
     """The rows that lie in the chosen bins, which are numbered afresh from 0."""
-    numbers = np.cumsum(bins) - 1
+    numbers = np.cumsum(bins, dtype=np.int32) - 1
     return [replace(rows, bin=numbers[rows.bin]).where(bins[rows.bin]) for rows in chunks]

@@ -138,10 +138,14 @@ class _Partition(Table):
         self._table = table
         self._values = {key: value for key, value in values.items() if key not in table.schema.names}
         self.label, self.geometries, self.rows, self.decimal = table.label, table.geometries, table.rows, table.decimal
+        self.divisible = table.divisible
         self.schema = pa.schema([*table.schema, *((key, pa.string()) for key in self._values)])
 
     def stored_type(self, name: str) -> pa.DataType:
         return pa.string() if name in self._values else self._table.stored_type(name)
+
+    def pieces(self, rows: int) -> list[Table]:
+        return [_Partition(piece, self._values) for piece in self._table.pieces(rows)]
 
     def read(self, selection: Selection) -> Iterator[Columns]:
         person = None if selection.person in self._values else selection.person

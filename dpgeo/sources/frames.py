@@ -24,6 +24,10 @@ def open_frame(options: SourceOptions, wanted: Wanted) -> Source:
         frame = frame.to_frame("geometry")
     if pandas and isinstance(frame, pandas.DataFrame):
         return TableSource([FrameTable(frame, options)], options, wanted)
+    if hasattr(frame, "to_delayed") and hasattr(frame, "columns"):
+        from dpgeo.sources.partitions import DaskSource
+
+        return DaskSource(frame, options, wanted)
     if hasattr(frame, "__arrow_c_stream__"):
         return TableSource([ArrowTable(pa.table(frame))], options, wanted)
     raise InputError(

@@ -1,5 +1,7 @@
 """Parquet and GeoParquet."""
 
+import copy
+import hashlib
 import json
 from collections.abc import Iterator
 from typing import Any
@@ -35,10 +37,14 @@ def _by_code(crs: Any) -> Any:
 
 
 class ParquetTable(Table):
+    divisible = True
+
     def __init__(self, file: File) -> None:
         if file.packed:
             raise InputError("Parquet is compressed already, and cannot be read inside an archive. Unpack it first.")
-        self._path = file.path
+        self._path = file.path.absolute()
+        self._groups: range | None = None
+        self._footer = b""
         with self._open() as opened:
             self.schema, self.rows = opened.schema_arrow, opened.metadata.num_rows
         self.geometries = declared_geometries(self.schema)
@@ -47,8 +53,29 @@ class ParquetTable(Table):
         # A buffer keeps memory flat even where the whole file is one row group.
         return pq.ParquetFile(self._path, buffer_size=1 << 20, pre_buffer=False)
 
+    def pieces(self, rows: int) -> list[Table]:
+        with self._open() as file:
+            sizes = [file.metadata.row_group(group).num_rows for group in range(file.num_row_groups)]
+            footer = _digest(file)
+        step = max(rows * len(sizes) // max(sum(sizes), 1), 1)
+        pieces = [copy.copy(self) for _ in range(0, len(sizes), step)]
+        for number, piece in enumerate(pieces):
+            piece._groups, piece._footer = range(len(sizes))[number * step :][:step], footer
+            piece.rows = sum(sizes[group] for group in piece._groups)
+        return [*pieces]
+
     def read(self, selection: Selection) -> Iterator[Columns]:
         names = selection.names or self.schema.names[:1]
         with self._open() as file:
-            for batch in file.iter_batches(BATCH_ROWS, columns=names):
+            # Pieces of two versions of a file could have a row twice.
+            if self._groups and _digest(file) != self._footer:
+                raise InputError("It changed during the run, or a worker has another file at that path.")
+            for batch in file.iter_batches(BATCH_ROWS, self._groups and list(self._groups), names):
                 yield {name: batch.column(name) for name in names}
+
+
+def _digest(file: pq.ParquetFile) -> bytes:
+    """Of the footer, which has the size, place and range of every column in every row group."""
+    footer = pa.BufferOutputStream()
+    file.metadata.write_metadata_file(footer)
+    return hashlib.sha256(footer.getvalue()).digest()

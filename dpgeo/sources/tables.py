@@ -90,6 +90,8 @@ class Table(ABC):
     """The name of its layer, in a format that holds one, where that is not the file's name."""
     decimal: str | None = None
     """Set to "either" where a point may well separate thousands."""
+    divisible: bool = False
+    """Whether it has `pieces`."""
 
     @abstractmethod
     def read(self, selection: Selection) -> Iterator[Columns]:
@@ -97,6 +99,10 @@ class Table(ABC):
 
     def stored_type(self, name: str) -> pa.DataType:
         return self.schema.field(name).type
+
+    def pieces(self, rows: int) -> "list[Table]":
+        """Tables of about so many rows, which other machines can read, and which have each row once between them."""
+        raise NotImplementedError
 
 
 def not_utf8(what: str) -> InputError:
@@ -124,8 +130,8 @@ class TableSource(Source):
     """Tables that are read one after another. They may differ in the order, case and types of their columns."""
 
     def __init__(self, tables: Sequence[Table], options: SourceOptions, wanted: Wanted) -> None:
-        self._options = options
-        self._parts: list[tuple[Table, Selection]] = []
+        self.options = options
+        self.parts: list[tuple[Table, Selection]] = []
         id_types = set()
         for table in tables:
             with reading(table.label):
@@ -133,20 +139,20 @@ class TableSource(Source):
                 crs = self._crs(table, selection.location)
                 if selection.person is not None:
                     id_types.add(id_type(table.stored_type(selection.person)))
-            if not self._parts:
+            if not self.parts:
                 self.crs, self.names, self.location = crs, tuple(table.schema.names), selection.location
             elif crs is not None and self.crs is not None and not crs.equals(self.crs, ignore_axis_order=True):
                 raise InputError(
                     f"{table.label} is in {crs.name}, but {tables[0].label} is in {self.crs.name}. "
                     "Save all the files in one CRS."
                 )
-            self._parts.append((table, selection))
+            self.parts.append((table, selection))
         if len(id_types) > 1 and pa.binary() in id_types:
             raise InputError(
                 f"The ids in {wanted.person!r} are bytes in some files and not in others, so one person could pass "
                 "for two. Store them the same way in every file."
             )
-        self._id_type = id_types.pop() if len(id_types) == 1 else pa.string()
+        self.id_type = id_types.pop() if len(id_types) == 1 else pa.string()
         if all(table.rows is not None for table in tables):
             self.rows = sum(table.rows or 0 for table in tables)
 
@@ -154,35 +160,35 @@ class TableSource(Source):
         if not location:
             return None
         if len(location) == 2:
-            return columns.xy_crs(location[0], location[1], self._options.source_crs)
-        if self._options.source_crs is not None:
-            return columns.parse_crs(self._options.source_crs)
+            return columns.xy_crs(location[0], location[1], self.options.source_crs)
+        if self.options.source_crs is not None:
+            return columns.parse_crs(self.options.source_crs)
         if (declared := table.geometries.get(location[0])) is None:
             raise columns.no_crs(f"the column {location[0]!r}")
         return columns.parse_crs(declared, "Its CRS")
 
     def batches(self) -> Iterator[Batch]:
-        for table, selection in self._parts:
+        for table, selection in self.parts:
             with reading(table.label):
                 for stored in table.read(selection):
                     if size := len(next(iter(stored.values()))):
                         yield self._batch(stored, selection, size, table.decimal)
 
     def _batch(self, stored: Columns, selection: Selection, size: int, decimal: str | None) -> Batch:
-        decimal = self._options.decimal or decimal
+        decimal = self.options.decimal or decimal
         location, person = selection.location, selection.person
         if self.crs is None:
             x = y = np.full(size, np.nan)
         elif len(location) == 2:
             x, y = (as_floats(stored[n], n, decimal, degrees=self.crs.is_geographic) for n in location)
         else:
-            x, y = as_points(stored[location[0]], location[0], self.crs, centroids=self._options.centroids)
+            x, y = as_points(stored[location[0]], location[0], self.crs, centroids=self.options.centroids)
         return Batch(
             x,
             y,
-            None if person is None else as_person(stored[person], person, self._id_type),
+            None if person is None else as_person(stored[person], person, self.id_type),
             {
-                typed: convert(stored[name], name, kind, self._options, decimal)
+                typed: convert(stored[name], name, kind, self.options, decimal)
                 for typed, (name, kind) in selection.columns.items()
             },
         )
