@@ -1,0 +1,212 @@
+"""Time dpgeo beside its peers, with default options and person-level privacy, and hold each ratio to its target.
+
+    python benchmarks/speed.py [ROW ...] [--rows N] [--cpu]
+
+The rows are memory, ids, files, whole, slices, cells, noise and start; the default is all. The points are generated.
+Each time is the best of three runs, or of one where that takes over five seconds. The peers come with the extra
+dpgeo[benchmarks]. scale.py has the run of 100M points, and postgis.py the writing to PostGIS.
+"""
+
+import argparse
+import logging
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from fractions import Fraction
+from functools import cached_property, partial
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow.parquet as pq
+import pyogrio
+import pyproj
+import shapely
+import speed_peers as peers
+from pyarrow import csv
+from speed_inputs import CELL, FLAGS, OPTIONS, REGION, points, with_ids
+
+import dpgeo
+from dpgeo.lattice.cover import lay_grid
+from dpgeo.lattice.locate import Locator
+from dpgeo.measuring import WHOLE
+from dpgeo.options.grid import GridOptions
+from dpgeo.private.laws import Laplace
+from dpgeo.private.tally import M
+
+ROWS = ("memory", "ids", "files", "whole", "slices", "cells", "noise", "start")
+
+
+def publish(source, **options):
+    return dpgeo.publish(source, **OPTIONS | options)
+
+
+def python(*arguments):
+    subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
+
+
+class Bench:
+    """Each method named in ROWS yields: the work, its time, the peer, its time, and the greatest ratio allowed."""
+
+    def __init__(self, rows, folder, cpu):
+        self.rows, self.folder = rows, folder
+        self.clock = (lambda: time.process_time() + sum(os.times()[2:4])) if cpu else time.perf_counter
+
+    def best(self, work, *arguments, **options):
+        times = []
+        while len(times) < 3 and min(times, default=0) < 5:
+            start = self.clock()
+            result = work(*arguments, **options)
+            times.append(self.clock() - start)
+            del result
+        return min(times)
+
+    @cached_property
+    def table(self):
+        return points(self.rows, self.rows // 20)
+
+    @cached_property
+    def frame(self):
+        return self.table.to_pandas()
+
+    @cached_property
+    def plain(self):
+        return self.best(publish, self.frame)
+
+    @cached_property
+    def grid(self):
+        return lay_grid(GridOptions(region=REGION, cell=CELL))
+
+    @cached_property
+    def join(self):
+        return self.best(peers.geopandas_join, self.frame, self.grid.frame())
+
+    @cached_property
+    def parquet(self):
+        pq.write_table(self.table, path := self.folder / "points.parquet")
+        return path
+
+    def geoframe(self):
+        return gpd.GeoDataFrame(self.frame[["unit"]], geometry=gpd.points_from_xy(*self.table.columns[1:]), crs=4326)
+
+    def memory(self):
+        unit, lon, lat = (each.to_numpy() for each in self.table.columns)
+        cell = Locator(self.grid, 4326)(lon, lat)
+        given, ours = (unit[cell >= 0], cell[cell >= 0], len(self.grid)), ("Frame to release", self.plain)
+        yield *ours, "OpenDP, given the cells", self.best(peers.opendp, *given), Fraction(1, 10)
+        yield (
+            *ours,
+            "polars + diffprivlib, given the cells",
+            self.best(peers.polars_diffprivlib, *given),
+            Fraction(1, 2),
+        )
+        yield *ours, "geopandas to_crs + sjoin + groupby", self.join, Fraction(1, 30)
+        transformer = pyproj.Transformer.from_crs(4326, self.grid.crs, always_xy=True)
+        yield *ours, "one pyproj transform", self.best(transformer.transform, lon, lat), Fraction(1, 2)
+
+    def ids(self):
+        for kind in ("text", "UUID"):
+            ours = self.best(publish, with_ids(self.table, kind).to_pandas())
+            yield f"With {kind} ids", ours, "frame to release", self.plain, 2.5
+        yield "From a GeoDataFrame", self.best(publish, self.geoframe()), "frame to release", self.plain, 2.5
+
+    def files(self):
+        text, package = self.folder / "points.csv", self.folder / "points.gpkg"
+        csv.write_csv(self.table, text)
+        self.geoframe().to_file(package, use_arrow=True, SPATIAL_INDEX="NO")
+        for kind, path, readers in (
+            ("Parquet", self.parquet, {"pyarrow": pq.read_table, "polars": pl.read_parquet}),
+            ("CSV", text, {"pyarrow": csv.read_csv, "polars": pl.read_csv}),
+            ("GeoPackage", package, {"pyogrio": pyogrio.read_arrow}),
+        ):
+            theirs, name = min((self.best(read, path), name) for name, read in readers.items())
+            allowed = f"twice {name}'s reading ({theirs:.2f} s) + frame to release"
+            yield f"From {kind}", self.best(publish, path), allowed, 2 * theirs + self.plain, 1
+
+    def whole(self):
+        ours = self.best(self.command, self.parquet, f"--cell={CELL}")
+        yield (
+            "Parquet to GeoPackage, as a command",
+            ours,
+            "geopandas to_crs + sjoin + groupby",
+            self.join,
+            Fraction(1, 5),
+        )
+
+    def command(self, source, *flags):
+        """With the ledger, and into a new file."""
+        with tempfile.TemporaryDirectory() as folder:
+            os.environ["DPGEO_HOME"] = folder
+            python("-m", "dpgeo", "publish", source, *FLAGS, *flags, "--to", Path(folder, "out.gpkg"))
+
+    def slices(self):
+        seconds = np.random.default_rng(0).integers(0, 86_400 * 28, self.rows)
+        timed = self.frame.assign(time=pd.Timestamp("2026-02-01") + pd.to_timedelta(seconds, "s"))
+        yield "In 24 slices", self.best(publish, timed, time="time", cycle="hour"), "frame to release", self.plain, 3
+
+    def cells(self):
+        fine = partial(publish, cell=14.1)
+        release = fine(self.frame)
+        built = self.best(shapely.polygons, peers.corners(release.cells))
+        yield "1M cells, dense: all the points", self.best(fine, self.frame), "shapely.polygons", built, 3
+        yield "1M cells, sparse: 100,000 points", self.best(fine, self.frame[:100_000]), "shapely.polygons", built, 3
+
+        def fresh(write):
+            with tempfile.TemporaryDirectory() as folder:
+                write(Path(folder, "out.gpkg"))
+
+        bare = self.best(fresh, partial(pyogrio.write_dataframe, release.cells, use_arrow=True))
+        yield "Writing those cells", self.best(fresh, release.write), "pyogrio's Arrow writer", bare, 1.5
+
+    def noise(self):
+        count = 500_000
+        ours = self.best(Laplace(Fraction(1), M).perturb, np.zeros(count, np.int64), np.full(count, WHOLE))
+        yield (
+            f"{count:,} Laplace draws",
+            ours,
+            "OpenDP's sampler",
+            self.best(peers.opendp_noise, count, M),
+            Fraction(1, 30),
+        )
+
+    def start(self):
+        csv.write_csv(points(1000, 200), path := self.folder / "small.csv")
+        yield "dpgeo --help", self.best(python, "-m", "dpgeo", "--help"), *self.importing("numpy"), 2
+        yield (
+            "1,000 points, CSV to GeoPackage",
+            self.best(self.command, path, "--cell=500"),
+            *self.importing("geopandas"),
+            1.5,
+        )
+
+    def importing(self, name):
+        return f"import {name}", self.best(python, "-c", f"import {name}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="ROW")
+    parser.add_argument("--rows", type=int, default=10_000_000, help="points, a twentieth as many people")
+    parser.add_argument("--cpu", action="store_true", help="count CPU time, which other work disturbs less")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.names) - set(ROWS):
+        parser.error(f"there is no row {unknown.pop()}: choose from {', '.join(ROWS)}")
+    logging.disable()
+    print("| Work | dpgeo | Beside | Its time | Ratio | Target | |\n|---|--:|---|--:|--:|--:|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        bench = Bench(arguments.rows, Path(folder), arguments.cpu)
+        for name in arguments.names or ROWS:
+            for work, ours, peer, theirs, target in getattr(bench, name)():
+                ratio = f"1/{theirs / ours:.1f}" if target < 1 else f"{ours / theirs:.2f}"
+                verdict = "met" if ours / theirs <= target else "missed"
+                print(
+                    f"| {work} | {ours:.3f} s | {peer} | {theirs:.3f} s | {ratio} | {target} | {verdict} |", flush=True
+                )
+
+
+if __name__ == "__main__":
+    main()
