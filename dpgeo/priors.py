@@ -12,6 +12,7 @@ import shapely
 from dpgeo.arrays import Floats
 from dpgeo.database import is_database
 from dpgeo.errors import InputError
+from dpgeo.gdal_names import gdal_name
 from dpgeo.lattice.cells import Grid
 from dpgeo.options.publish import PublishOptions
 from dpgeo.release import Release, read
@@ -45,12 +46,12 @@ def _features(prior: Any, layer: str | None, is_file: bool) -> Any:
     try:
         if path.suffix.lower() in (".parquet", ".geoparquet"):
             return _release_or(path, layer) or gpd.read_parquet(path)
-        names = list(gpd.list_layers(path)["name"])
+        names = list(gpd.list_layers(gdal_name(path))["name"])
         if layer is None and len(names) > 1 and "releases" not in names:
             raise InputError(f"{path} holds several layers. Choose with --prior-layer from: {', '.join(names)}.")
         if "releases" in names and layer not in names:
             return read(path, layer)
-        return _release_or(path, layer) or gpd.read_file(path, layer=layer)
+        return _release_or(path, layer) or gpd.read_file(gdal_name(path), layer=layer)
     except InputError:
         raise
     except (RuntimeError, ValueError, OSError) as error:

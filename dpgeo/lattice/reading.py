@@ -13,6 +13,7 @@ from pyproj import CRS
 
 from dpgeo import database as postgis
 from dpgeo.errors import InputError
+from dpgeo.gdal_names import gdal_name
 from dpgeo.lattice.box import ORDER, box_numbers, box_outlines
 from dpgeo.lattice.outlines import Geometries, Outlines, single_parts
 from dpgeo.lattice.projection import DEGREES, crs_name, half_turn, read_crs
@@ -111,8 +112,9 @@ def _read_file(path: Path, layer: str | None, flag: str, limit: int | None) -> A
         with warnings.catch_warnings():
             # GDAL remarks on the winding of rings, and pyogrio on the M values that it drops. Neither matters.
             warnings.simplefilter("ignore")
-            layer = _choose_layer([name for name, kind in pyogrio.list_layers(path) if kind], layer, path, flag)
-            return pyogrio.read_dataframe(path, layer=layer, force_2d=True, max_features=limit and limit + 1)
+            opened = gdal_name(path)
+            layer = _choose_layer([name for name, kind in pyogrio.list_layers(opened) if kind], layer, path, flag)
+            return pyogrio.read_dataframe(opened, layer=layer, force_2d=True, max_features=limit and limit + 1)
     except InputError:
         raise
     except (RuntimeError, ValueError, OSError, shapely.errors.ShapelyError) as error:

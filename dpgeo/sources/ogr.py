@@ -12,6 +12,7 @@ import pyogrio
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from dpgeo.errors import InputError
+from dpgeo.gdal_names import gdal_name
 from dpgeo.options.source import SourceOptions
 from dpgeo.sources.columns import choose_layer
 from dpgeo.sources.paths import File
@@ -59,13 +60,7 @@ def _gdal() -> Iterator[None]:
 def _gdal_path(file: File) -> str:
     if file.member is not None:
         return f"/vsizip/{{{file.path}}}/{file.member}"
-    if file.packed:
-        return f"/vsigzip/{file.path}"
-    # Given the plain path, pyogrio would cut it at these characters, and GDAL would write an index beside GML.
-    if set("!;").isdisjoint(str(file.path)) and file.suffix != ".gml":
-        return str(file.path)
-    # As a subfile, a GeoPackage that is open in QGIS would lack the edits in its write-ahead log.
-    return f'GPKG:"{file.path}"' if file.suffix == ".gpkg" else f"/vsisubfile/0,{file.path}"
+    return f"/vsigzip/{file.path}" if file.packed else gdal_name(file.path)
 
 
 class OgrTable(Table):

@@ -1,0 +1,14 @@
+"""The name under which pyogrio opens a file."""
+
+from pathlib import Path
+
+
+def gdal_name(path: Path) -> str:
+    """Given the plain path, pyogrio would cut it at ! or ;, and GDAL would write an index beside GML."""
+    suffix = path.suffix.lower()
+    if set("!;").isdisjoint(str(path)) and suffix != ".gml":
+        return str(path)
+    if suffix == ".zip":
+        return f"/vsizip/{{{path}}}"
+    # As a subfile, a GeoPackage that is open in QGIS would lack the edits in its write-ahead log.
+    return f'GPKG:"{path}"' if suffix == ".gpkg" else f"/vsisubfile/0,{path}"
