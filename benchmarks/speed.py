@@ -46,7 +46,9 @@ def publish(source, **options):
 
 
 def python(*arguments):
-    subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True)
+    """With bytecode kept, as it is in an installed package."""
+    environment = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    subprocess.run([sys.executable, *map(str, arguments)], check=True, capture_output=True, env=environment)
 
 
 class Bench:

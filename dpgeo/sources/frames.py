@@ -71,7 +71,9 @@ class FrameTable(Table):
         values = self._columns[name][start : start + BATCH_ROWS]
         if values.dtype.name == "geometry":
             if not is_location:
-                return pa.array(values.to_wkb(), pa.binary())
+                import shapely
+
+                return pa.array(shapely.to_wkb(np.asarray(values)), pa.binary())
             return pa.StructArray.from_arrays(from_shapes(np.asarray(values), name, self._centroids), ["x", "y"])
         if is_location and values.dtype.name == "object":
             return pa.array([_geometry_text(each) for each in values], pa.string())
