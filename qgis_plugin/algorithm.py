@@ -11,14 +11,16 @@ from qgis.core import (
     QgsProcessingParameterBoolean,
 )
 
-from . import destinations, points, polygons, process, releases, results, values
+from . import destinations, ledger, points, polygons, process, releases, results, values
 from .base import Algorithm
 from .call import Call
 from .tool import Tool
 from .wording import Wording
 
 # By kind of option, the module that gives its `parameters` and can `read` them. `values` has all other kinds.
-_KINDS = {"source": points, "polygons": polygons, "release": releases, "destination": destinations}
+_KINDS = {"ledger": ledger, "polygons": polygons, "release": releases, "destination": destinations, "source": points}
+# The order of reading. Plain values come first and the points last, since their hand-over depends on the rest.
+_TURNS = {kind: turn for turn, kind in enumerate(_KINDS)}
 
 
 class CommandAlgorithm(Algorithm):
@@ -52,8 +54,7 @@ class CommandAlgorithm(Algorithm):
         call = Call(self._tool, self, values.numbered_choices(self._options, parameters), context, feedback)
         self._call, self._refusal = call, None
         try:
-            # Layers come last, since how they are handed over depends on the plain values.
-            for option in sorted(self._options, key=lambda each: each.kind in _KINDS):
+            for option in sorted(self._options, key=lambda each: _TURNS.get(each.kind, -1)):
                 _KINDS.get(option.kind, values).read(option, call)
         except QgsProcessingException as refusal:
             self._refusal = str(refusal)  # Raised from here, its reason would not reach a script.

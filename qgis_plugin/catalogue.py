@@ -76,7 +76,7 @@ TOOLS = [
         "“Rows are points of tracks” and name the time column. “Find routes”, under Advanced, then adds the frequent "
         "sequences of places.\n" + _SPENDS,
         (*_WHO, "zones", "zone_label", "end_x", "end_y", "consecutive", "time", "epsilon"),
-        ("flows", "routes", "places"),
+        ("flows", "corridors", "routes", "places"),
         changed=_USUAL
         | {"zones": {"help": "Public polygons, such as districts. For a grid instead, see Advanced."}}
         | {"cell": {"suggested": "1000"}},

@@ -36,7 +36,7 @@ class Database:
 
     @classmethod
     def saved(cls, name: str) -> Database:
-        connections = _provider().connections(False)
+        connections = saved_connections()
         if name not in connections:
             known = ", ".join(connections) or "none yet: add one in the Browser, under PostgreSQL"
             raise QgsProcessingException(f"There is no saved PostgreSQL connection {name!r}. QGIS has {known}.")
@@ -68,6 +68,10 @@ class Database:
         for key in ("sslcert", "sslkey", "sslrootcert") if self.uri.authConfigId() else ():
             if (path := Path(self._settings.get(key, ""))).name.startswith("tmp"):
                 path.unlink(missing_ok=True)
+
+
+def saved_connections() -> dict[str, Any]:
+    return dict(_provider().connections(False))
 
 
 def _provider() -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, urlsplit
@@ -27,7 +27,7 @@ class Origin:
     table: str | None = None
     lasting: bool = False
     """Whether it is the data's own home, after which the ledger may name it."""
-    reading: dict[str, Any] | None = field(default=None)
+    reading: dict[str, Any] | None = None
     """More options with which dpgeo reads it. None where only QGIS can."""
 
 

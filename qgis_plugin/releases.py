@@ -87,7 +87,7 @@ def parameters(option: Option, tool: Tool) -> list[Any]:
 
 
 def read(option: Option, call: Call) -> None:
-    if call.given("FILE"):
+    if call.tool.command == "export" and call.given("FILE"):
         if call.given(option.key):
             raise QgsProcessingException(f"Give either a layer as “{option.label}” or a file, not both.")
         call.options[option.name] = call.read("File", "FILE")
@@ -101,7 +101,12 @@ def read(option: Option, call: Call) -> None:
     call.options[option.name] = origin.source
     in_database = isinstance(origin.source, Database)
     place = Place(origin.source, uri.schema() if in_database else "")
-    call.options.update({"from_schema": place.schema} if in_database else {})
+    if in_database and option.positional:
+        call.options["from_schema"] = place.schema
+    elif in_database and place.schema != Place.schema:
+        raise QgsProcessingException(
+            f"“{option.label}” reads from the schema {Place.schema} alone. Export {layer.name()} to a file, and use that."
+        )
     # A bare path opens the file's first layer, which says nothing about which release is meant.
     if in_database or "|" in layer.source():
         table = uri.table() if in_database else origin.layer

@@ -84,7 +84,9 @@ class _Arranger(QgsProcessingLayerPostProcessorInterface):  # type: ignore[misc]
         _describe(layer, self._group.stored.metadata)
         _style(layer)
         rank = list(_TICKED).index(self._key) if layer.isSpatial() and self._key in _TICKED else -1
-        self._group.take(layer, rank, context.project()).setItemVisibilityChecked(_TICKED.get(self._key, True))
+        main = next((each["key"] for each in self._group.stored.layers if each["rows"]), None)
+        node = self._group.take(layer, rank, context.project())
+        node.setItemVisibilityChecked(_TICKED.get(self._key, True) or self._key == main)
         _waiting.discard(self)
 
 

@@ -48,20 +48,11 @@ def parameters(option: Option, tool: Tool) -> list[Any]:
         page = QgsProcessingParameterFileDestination(*names, "HTML files (*.html)", optional=optional)
         page.setCreateByDefault(option.required)
         return [page]
-    text = QgsProcessingParameterString(
-        *names, None if option.kind == "ledger" else default, optional=not option.required
-    )
-    if option.kind != "ledger":
-        return [text]
-    off = QgsProcessingParameterBoolean(f"NO_{option.key}", "Keep no record of spending", False)
-    off.setHelp("Nothing then stops repeated releases from wearing the protection away.")
-    return [text, off] if tool.reads_points else [text]
+    return [QgsProcessingParameterString(*names, default, optional=not option.required)]
 
 
 def read(option: Option, call: Call) -> None:
-    if option.kind == "ledger" and call.tool.reads_points and call.read("Boolean", f"NO_{option.key}"):
-        call.options[option.name] = False
-    elif call.given(option.key) and (value := _value(option, call)) != "" and not _is_default(option, value):
+    if call.given(option.key) and (value := _value(option, call)) != "" and not _is_default(option, value):
         call.options[option.name] = value
         if option.kind == "output":
             call.outputs[option.key] = value

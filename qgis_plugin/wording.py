@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import shlex
 
+from . import ledger
 from .catalogue import TOOLS
 from .tool import Tool
 
@@ -15,7 +16,7 @@ _COMMAND_LINE = re.compile(r"^  dpgeo (.*)$", re.MULTILINE)
 
 def _labels(tool: Tool) -> dict[str, str]:
     labels = {option.flag: option.label for option in tool.options()}
-    return labels | {"--no-ledger": "Keep no record of spending", "--no-checks": labels.get("--checks", "")}
+    return labels | {"--no-ledger": ledger.OFF}
 
 
 class Wording:

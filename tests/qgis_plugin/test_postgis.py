@@ -1,5 +1,6 @@
 import pytest
 
+import dpgeo
 from tests.postgis.server import as_role, run
 from tests.qgis_plugin import city
 from tests.qgis_plugin.city import EXACT, USUAL
@@ -76,3 +77,32 @@ def test_a_password_that_was_typed_once_is_used_again(qgis, analyst, database):
     layer = qgis.add(city.table(database, f"user='{analyst}'"), "postgres")
     assert qgis.run("setbudget", INPUT=layer, EPSILON=4)["TOTAL"] == 4
     assert qgis.will_type(None) == 1
+
+
+def test_a_file_is_published_to_postgis_with_its_ledger_there(qgis, table, file, database, spent):
+    parameters = {"INPUT": file, "CONNECTION": "city", "NAME": "map", **USUAL}
+    with pytest.raises(Refused, match="name of a saved connection"):
+        qgis.run("publishtopostgis", LEDGER="postgresql://me:s3cret@/city", **parameters)
+    qgis.run("publishtopostgis", LEDGER="city", **parameters)
+    assert (spent(database), spent()) == ({f"{file}#trips": 1}, {})
+    assert qgis.run("aliasbudget", INPUT=table, DATASET=f"{file}#trips")["LEFT"] == 0
+
+
+def test_the_free_algorithms_take_their_layers_from_postgis(qgis, table, trips, database, tmp_path):
+    made = dpgeo.publish(trips, one_row_per_person=True, region=city.BOX, cell=500, epsilon=5, ledger=False)
+    made.write(database, "map")
+    area = (
+        f"SELECT 1 AS id, 8000 AS total, ST_MakeEnvelope{(-123, 37, -122, 38, 4326)}::geometry(Polygon, 4326) AS geom"
+    )
+    run(database, f"CREATE TABLE area AS {area}")
+    zones = qgis.add(f"{city.address(database)} key=id table=area (geom)", "postgres")
+    qgis.run("loadrelease", load=True, CONNECTION="city")
+    cells = qgis.groups()[0][1][-1]["id"]
+
+    scaled = qgis.run("calibrate", RELEASE=cells, ZONES=zones, TOTALS="total", OUTPUT=tmp_path / "scaled.gpkg")
+    assert city.layer(scaled["CELLS"])["count"].sum() == pytest.approx(8000)
+    assert len(city.layer(qgis.run("drawpoints", RELEASE=cells, ROWS=50, OUTPUT=tmp_path / "p.gpkg")["POINTS"])) == 50
+    qgis.run("export", RELEASE=cells, OUTPUT=tmp_path / "map.parquet")
+    assert dpgeo.read(tmp_path / "map.parquet").cells["count"].equals(made.cells["count"])
+    grid = city.layer(qgis.run("creategrid", LIKE=cells, CELL=250, OUTPUT=tmp_path / "grid.gpkg")["GRID"])
+    assert grid[["i", "j"]].values.tolist() == made.cells[["i", "j"]].values.tolist()
