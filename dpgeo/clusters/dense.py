@@ -6,6 +6,7 @@ import numpy as np
 
 from dpgeo.arrays import Bools, Floats, Ints
 from dpgeo.clusters import graph
+from dpgeo.clusters.blocks import draws, evened
 from dpgeo.clusters.chance import Chance
 from dpgeo.clusters.patches import Patches, touching
 from dpgeo.estimate.result import Estimate
@@ -30,14 +31,10 @@ ROUNDS = 6
 
 def dense_patches(grid: Grid, estimate: Estimate, chance: Chance, threshold: float | None) -> tuple[float, Patches]:
     """The threshold, derived if none is given, and the patches of cells that reach it and are not there by chance."""
+    measured = evened(grid, estimate)
     if threshold is None:
-        return _automatic(grid, estimate, chance)
-    return threshold, _patches(grid, estimate, chance, threshold, 0)
-
-
-def draws(estimate: Estimate, cells: Ints) -> Floats:
-    """Each cell's share of the noise draw of the block that it was measured in."""
-    return np.ldexp(1.0, -2 * estimate.level[cells].astype(np.int32))
+        return _automatic(grid, estimate, measured, chance)
+    return threshold, _patches(grid, estimate, measured, chance, threshold, 0)
 
 
 def standing_out(grid: Grid, estimate: Estimate, chance: Chance, patches: Patches, ground: float = 0) -> Patches:
@@ -47,7 +44,7 @@ def standing_out(grid: Grid, estimate: Estimate, chance: Chance, patches: Patche
     """
     sure = _sure(grid, estimate, chance, patches, ground)
     owner, cells = patches.patch, patches.cells
-    bar = float(estimate.count[cells].min(initial=np.inf))
+    bar = max(float(estimate.count[cells].min(initial=np.inf)), ground)
     for _ in range(CORES):
         bar *= 2
         again = ~sure[owner] & (estimate.count[cells] >= bar)
@@ -73,10 +70,12 @@ def _sure(grid: Grid, estimate: Estimate, chance: Chance, patches: Patches, grou
     return sure
 
 
-def _patches(grid: Grid, estimate: Estimate, chance: Chance, threshold: float, ground: float) -> Patches:
+def _patches(
+    grid: Grid, estimate: Estimate, measured: Estimate, chance: Chance, threshold: float, ground: float
+) -> Patches:
     cells = _borne_out(grid, estimate, threshold, ground + DOUBT * chance.noise)
     patches = Patches(cells, graph.components(len(cells), *touching(grid, cells)))
-    return standing_out(grid, estimate, chance, patches, ground)
+    return standing_out(grid, measured, chance, patches, ground)
 
 
 def _borne_out(grid: Grid, estimate: Estimate, threshold: float, sure: float) -> Ints:
@@ -92,7 +91,7 @@ def _borne_out(grid: Grid, estimate: Estimate, threshold: float, sure: float) ->
     return np.flatnonzero(dense)
 
 
-def _automatic(grid: Grid, estimate: Estimate, chance: Chance) -> tuple[float, Patches]:
+def _automatic(grid: Grid, estimate: Estimate, measured: Estimate, chance: Chance) -> tuple[float, Patches]:
     """A threshold, and the patches that stand out at it.
 
     At first the whole map is taken for even ground, so nothing is found unless it is not. Patches that stand out are
@@ -103,7 +102,7 @@ def _automatic(grid: Grid, estimate: Estimate, chance: Chance) -> tuple[float, P
     everything, area = float(count.sum()), float(inside.sum())
     ground = max(everything / area, chance.person / len(grid))
     threshold = _clear_of(ground, count, chance)
-    patches = _patches(grid, estimate, chance, threshold, ground)
+    patches = _patches(grid, estimate, measured, chance, threshold, ground)
     for _ in range(ROUNDS):
         if not len(patches):
             break
@@ -114,7 +113,7 @@ def _automatic(grid: Grid, estimate: Estimate, chance: Chance) -> tuple[float, P
         better = max((density - lower) / math.log(density / lower), _clear_of(lower, count, chance))
         if abs(better / threshold - 1) < 0.05 and abs(lower - ground) < 0.05 * threshold:
             break
-        found = _patches(grid, estimate, chance, better, lower)
+        found = _patches(grid, estimate, measured, chance, better, lower)
         if not len(found):
             break
         threshold, ground, patches = better, lower, found

@@ -5,8 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from dpgeo.arrays import Floats, Ints
+from dpgeo.clusters.blocks import draws
 from dpgeo.clusters.chance import Chance
-from dpgeo.clusters.dense import dense_patches, draws
+from dpgeo.clusters.dense import dense_patches
 from dpgeo.clusters.layers import Clustering, Figures, centres, describe
 from dpgeo.clusters.patches import Patches
 from dpgeo.clusters.refine import refined

@@ -5,8 +5,8 @@ import shapely
 
 from dpgeo.arrays import Floats
 from dpgeo.clusters import graph
+from dpgeo.clusters.blocks import draws, evened
 from dpgeo.clusters.chance import Chance
-from dpgeo.clusters.dense import draws
 from dpgeo.clusters.outlines import outlines
 from dpgeo.clusters.patches import Patches, touching
 from dpgeo.estimate.result import Estimate
@@ -30,7 +30,7 @@ def refined(grid: Grid, estimate: Estimate, chance: Chance, whole: Patches, opti
 def _split(grid: Grid, estimate: Estimate, chance: Chance, patches: Patches) -> Patches:
     """Give each cell to the peak that it climbs to, then join each peak that is low or doubtful across its pass."""
     cells = patches.cells
-    count, noise_draws = estimate.count[cells], draws(estimate, cells)
+    count, measured, noise_draws = estimate.count[cells], evened(grid, estimate).count[cells], draws(estimate, cells)
     first, second = touching(grid, cells)
     within = patches.patch[first] == patches.patch[second]
     first, second = np.concatenate([first[within], second[within]]), np.concatenate([second[within], first[within]])
@@ -49,7 +49,7 @@ def _split(grid: Grid, estimate: Estimate, chance: Chance, patches: Patches) -> 
         saddle, peak = graph.greatest(hill[first], height, number), graph.greatest(hill, count, number)
         above = count > saddle[hill]
         held, size, drawn = (
-            np.bincount(hill, above * each, number).astype(float) for each in (count, 1.0, noise_draws)
+            np.bincount(hill, above * each, number).astype(float) for each in (measured, 1.0, noise_draws)
         )
         own = (peak >= PROMINENCE * saddle) & chance.stands_out(held, size * saddle, np.maximum(drawn, 1), len(cells))
         (passes,) = np.nonzero(~own[hill[first]] & (height >= saddle[hill[first]]))

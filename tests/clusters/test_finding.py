@@ -151,6 +151,15 @@ def test_a_thread_of_noise_does_not_tie_two_clusters_together():
     assert cluster(block(30, 9), exactly(count), Chance(1, 0.1), threshold=2).labels.max() == 1
 
 
+def test_a_guess_of_where_a_block_has_its_points_is_not_a_cluster():
+    count = np.full((32, 32), 3.0)
+    count[8:16, 8:16], count[9, 9] = 0, 3 * 64
+    count = count.ravel()
+    for level, clusters in [(0, 1), (3, 0)]:
+        estimate = Estimate(count, count, count, np.full(len(count), level))
+        assert cluster(block(32, 32), estimate, Chance(1, 1)).labels.max() == clusters
+
+
 def test_empty_land_round_the_map_hardly_moves_the_threshold():
     rng = np.random.default_rng(0)
     town = np.histogram2d(*rng.normal(20, 4, (2, 50_000)), 40, [[0, 40], [0, 40]])[0]
