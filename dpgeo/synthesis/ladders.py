@@ -17,8 +17,8 @@ from dpgeo.synthesis.axes import Axis
 Merge = tuple[int, int, float]
 """A group, the group that it joins, and a guess at the share of dependence that is lost by that."""
 
-SIZES = frozenset([2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128, 256, 512, 1024])
-AREAS = 256
+SIZES = frozenset([2, 3, 4, 6, 8, 11, 16, 23, 32, 45, 64, 90, 128, 181, 256, 512, 1024])
+AREAS = 512
 
 
 class Ladder:

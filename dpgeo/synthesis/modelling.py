@@ -21,6 +21,7 @@ from dpgeo.private.marginals import ExactTable, Weighed
 from dpgeo.private.tally import HeldTally, Rows
 from dpgeo.synthesis import wide
 from dpgeo.synthesis.asking import Table, Variable
+from dpgeo.synthesis.blending import blended
 from dpgeo.synthesis.drawing import apportion, cells_within
 from dpgeo.synthesis.fields import Field, Numbers
 from dpgeo.synthesis.ladders import Ladder, areas_of
@@ -132,7 +133,8 @@ def fit(
         model.total = max(float(model.counts.sum()), 1)
         if not fields:
             return model
-        model.areas, merges = areas_of(np.column_stack(grid.lattice.centres(grid.i, grid.j)), model.counts)
+        centres = np.column_stack(grid.lattice.centres(grid.i, grid.j))
+        model.areas, merges = areas_of(centres, model.counts)
         chances = np.bincount(model.areas, model.counts) / model.counts.sum()
         known = [Ladder(Variable("", "location", CELL, len(chances), False), model.areas, chances, merges)]
     step = max(int(model.total / capping.cap * min(float(account.epsilon), 1) / SCORED), 1)
@@ -140,4 +142,8 @@ def fit(
     table = ExactTable(weighed, capping.cap, account, 2 * variables, step)
     model.gaussian = table.gaussian
     _attributes(model, table, known, options, rng)
+    if model.counts is not None and model.areas is not None:
+        totals = np.column_stack([np.bincount(model.areas, model.counts * each) for each in centres.T])
+        middles = totals / np.bincount(model.areas, model.counts)[:, None]
+        model.network = [blended(family, known[0], middles) for family in model.network]
     return model

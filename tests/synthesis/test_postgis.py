@@ -7,7 +7,8 @@ from tests.postgis.server import run
 
 VISITS = """
 CREATE TABLE visits AS SELECT n / 2 AS patient, n % 2 = 0 AS urgent, 20 + 40 * (n % 2) AS age,
-    timestamptz '2026-01-05 09:10Z' AS seen, ST_Point(-122.45 + n % 2 * 0.05, 37.76, 4326)::geometry(Point, 4326) AS geom
+    timestamptz '2026-01-05 09:10Z' AS seen,
+    ST_Point(-122.45 + n % 2 * 0.05, 37.76, 4326)::geometry(Point, 4326) AS geom
 FROM generate_series(0, 1999) n
 """
 DOMAIN = {"urgent": [True, False], "age": 100, "seen": {"start": "2026-01-01", "end": "2026-02-01"}}
