@@ -26,14 +26,29 @@ def below(bound: int, count: int) -> Ints:
     return np.asarray(draws)
 
 
-def _exp_of_coin(count: int, toss: Callable[[Ints], Bools]) -> Bools:
+def _coin(numerators: Ints, denominator: int) -> Bools:
+    """True with probability numerator / denominator: whether a uniform draw is below the numerator.
+
+    Where 128 divides the denominator, the draw is a first digit in base 128 and an independent remainder. The
+    remainder matters only where the first digits are equal, so it is drawn only there.
+    """
+    if denominator % 128:
+        return below(denominator, len(numerators)) < numerators
+    step = denominator // 128
+    digits, wanted = below(128, len(numerators)), numerators // step
+    heads, equal = digits < wanted, np.flatnonzero(digits == wanted)
+    heads[equal] = below(step, len(equal)) < numerators[equal] % step
+    return heads
+
+
+def _exp_of_coin(count: int, toss: Callable[[Ints], Bools], k: int = 1) -> Bools:
     """True with probability exp(-g), where `toss(places)` is True with probability g at each place.
 
     Proof (CKS, algorithm 1): try k succeeds with probability g / k, so the first k all do with probability
     g**k / k!. The run of successes is even in length with probability 1 - g + g**2 / 2! - ... = exp(-g).
+    Given a later `k`, it finishes runs in which all the tries before that one have succeeded.
     """
-    even = np.ones(count, bool)
-    running, k = np.arange(count), 1
+    even, running = np.full(count, k % 2 == 1), np.arange(count)
     while running.size:
         if k > 1:
             running = running.compress(below(k, running.size) == 0)
@@ -43,14 +58,27 @@ def _exp_of_coin(count: int, toss: Callable[[Ints], Bools]) -> Bools:
     return even
 
 
+def _exp_of_one(count: int) -> Bools:
+    """True with probability exp(-1).
+
+    Proof: it is `_exp_of_coin` with g = 1, and one draw u below 120 for the first five tries. The first k succeed if
+    u < 120 / k!, so the run has length 2 for u from 20 to 59, length 4 for u from 1 to 4, and goes on for u = 0.
+    """
+    u = below(120, count)
+    even, going = ((u >= 20) & (u < 60)) | (u < 5), np.flatnonzero(u == 0)
+    even[going] = _exp_of_coin(len(going), lambda places: np.ones(places.size, bool), 6)
+    return even
+
+
 def exp_run(count: int) -> Ints:
-    """Draws that reach each whole number v with probability exp(-v): runs of exp(-1) coins."""
-    runs = np.zeros(count, np.int64)
-    running = np.arange(count)
-    while running.size:
-        running = running.compress(_exp_of_coin(running.size, lambda places: np.ones(places.size, bool)))
-        runs[running] += 1
-    return runs
+    """Draws that reach each whole number v with probability exp(-v).
+
+    Proof: they are the first runs of heads, each ended by a tail, in one unbroken sequence of exp(-1) coins.
+    """
+    coins = np.zeros(0, bool)
+    while len(tails := np.flatnonzero(~coins)) < count:
+        coins = np.concatenate([coins, _exp_of_one(5 * (count - len(tails)) // 3 + 8)])
+    return np.diff(tails[:count], prepend=-1) - 1
 
 
 def exp_coin(numerators: Ints, denominator: int) -> Bools:
@@ -59,7 +87,7 @@ def exp_coin(numerators: Ints, denominator: int) -> Bools:
     Proof: the exponent's whole part and its fraction get independent coins, whose probabilities multiply.
     """
     whole, part = np.divmod(numerators, denominator) if numerators.max(initial=0) > denominator else (None, numerators)
-    heads = _exp_of_coin(len(part), lambda places: below(denominator, places.size) < part[places])
+    heads = _exp_of_coin(len(part), lambda places: _coin(part.take(places), denominator))
     return heads if whole is None else heads & (exp_run(len(part)) >= whole)
 
 

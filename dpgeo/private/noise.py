@@ -35,12 +35,13 @@ def geometric(rates: Ints, grain: int = GRAIN) -> Ints:
         raise OverflowError("The noise's scale does not fit in 64 bits.")
 
     def propose(count: int) -> tuple[Ints, Bools]:
-        u, v = below(grain, count), exp_run(count)
-        if v.max() > 126:  # a chance of exp(-127), whatever the data
-            raise OverflowError("A draw of noise does not fit in 64 bits.")
-        return u + grain * v, exp_coin(u, grain)
+        u = below(grain, count)
+        return u, exp_coin(u, grain)
 
-    return _accepted(len(rates), propose, 0.6) // rates
+    u, v = _accepted(len(rates), propose, 0.6), exp_run(len(rates))
+    if v.max(initial=0) > 126:  # a chance of exp(-127), whatever the data
+        raise OverflowError("A draw of noise does not fit in 64 bits.")
+    return (u + grain * v) // rates
 
 
 def discrete_laplace(rates: Ints, grain: int = GRAIN) -> Ints:

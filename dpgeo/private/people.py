@@ -97,7 +97,8 @@ class _Table:
     def with_room(self, more: int) -> "_Table":
         if self.used + more <= self.room:
             return self
-        larger = _Table(self.words.shape[1], (self.used + more).bit_length() + 3)
+        bits = (self.used + more).bit_length()
+        larger = _Table(self.words.shape[1], bits + (4 if bits < 20 else 2))  # Roomy for speed, until memory matters.
         larger.add(self.words[1 : self.used], self.numbers[1:].take)
         return larger
 
