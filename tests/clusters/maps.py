@@ -11,10 +11,11 @@ from dpgeo.estimate.area import area_sums
 from dpgeo.estimate.result import Estimate
 from dpgeo.lattice.cells import Grid
 from dpgeo.lattice.shapes import Lattice
-from dpgeo.measuring import WHOLE, Noise
+from dpgeo.measuring import Noise
 from dpgeo.methods.adaptive import adaptive
 from dpgeo.methods.flat import flat
 from dpgeo.options.clusters import ClusterOptions
+from scripts.training.cases import SimulatedMeter
 
 UTM = pyproj.CRS(32610)
 
@@ -33,24 +34,11 @@ def covering(region, shape="hex", cell=100):
     return Grid(shape, (cell, cell), UTM, i[share > 0], j[share > 0]), share[share > 0]
 
 
-class SeededMeter:
-    blocks = None
-
-    def __init__(self, truth, scale, rng):
-        self.truth, self.scale, self.rng, self.size = truth, scale, rng, len(truth)
-
-    def noise(self, shares):
-        return Noise(self.scale * WHOLE / np.asarray(shares), 1e-9)
-
-    def measure(self, groups, shares):
-        return np.bincount(groups + 1, self.truth, len(shares) + 1)[1:] + self.rng.laplace(0, self.noise(shares).scale)
-
-
 def released(grid, truth, method, epsilon, rng, person=1):
-    meter = SeededMeter(truth, person / epsilon, rng)
+    meter = SimulatedMeter(truth, Noise(np.array(person / epsilon), 2.0**-20), rng)
     if method == "adaptive":
-        return adaptive(meter, grid), Chance(person, meter.scale)
-    return flat(meter)[0], Chance(person, meter.scale)
+        return adaptive(meter, grid), Chance(person, person / epsilon)
+    return flat(meter)[0], Chance(person, person / epsilon)
 
 
 def exactly(count):
