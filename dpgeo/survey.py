@@ -8,11 +8,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from dpgeo.arrays import Floats, Ints
+from dpgeo.arrays import Floats
 from dpgeo.clusters import Clustering
 from dpgeo.estimate.capping import Capping
 from dpgeo.estimate.result import Estimate
@@ -20,14 +20,16 @@ from dpgeo.lattice.cells import Grid
 from dpgeo.layout import Layout
 from dpgeo.measuring import WHOLE, Meter, Noise
 from dpgeo.methods.adaptive import adaptive
+from dpgeo.methods.balanced import balanced
 from dpgeo.methods.flat import flat
 from dpgeo.methods.sliced import sliced, zoned
 from dpgeo.methods.staged import costs, staged
 from dpgeo.options.publish import PublishOptions
 from dpgeo.private.account import Account
+from dpgeo.private.directions import ExactDirections
 from dpgeo.private.staged import ExactStages
-from dpgeo.private.tally import Tally
-from dpgeo.weighing import weigh
+from dpgeo.private.tally import Directed, Tally
+from dpgeo.weighing import Weigher, weigh
 
 
 @dataclass(frozen=True)
@@ -80,40 +82,55 @@ def _staged(tally: Tally, account: Account, grid: Grid, options: PublishOptions)
     return Survey(found.estimate, None, facts, found.clustering)
 
 
+def _balanced(tally: Directed, account: Account, weigher: Weigher, grid: Grid) -> tuple[Estimate, Noise] | None:
+    """The balanced descent, if people are spread widely enough over blocks as fine as it is likely to reach."""
+    cap, total = weigher.capping.cap, weigher.capping.kept or 1
+    people = max(total / cap, 1)
+    level = max(round(math.log(len(grid) / (8 * people * account.epsilon), 4)), 0)
+    keys = ((grid.i - grid.i.min()) >> level << 32) + ((grid.j - grid.j.min()) >> level)
+    if not weigher.widely_spread(np.unique(keys, return_inverse=True)[1]):
+        return None
+    noise = weigher.gaussian_noise()
+    directions = ExactDirections(partial(tally.directions, cap), account.concentrate(account.epsilon))
+    estimate, typical = balanced(directions, grid, people, total, noise)
+    return estimate, Noise(np.array(typical), 0, gaussian=True)
+
+
+def _measure(
+    tally: Tally, account: Account, layout: Layout, options: PublishOptions, *, rescaled: bool
+) -> tuple[Estimate, Floats | None, Noise, Capping]:
+    """The capped counts, how much of each lies at the value's upper bound, their noise and their cap."""
+    places, twins = layout.places, 2 if options.valued else 1
+    if options.method == "flat" or not isinstance(places, Grid):
+        blocks = np.tile(np.arange(layout.bins), twins) if account.delta else None
+        sums, capping = weigh(tally, account, options, layout.bins, rescaled=rescaled, blocks=blocks)
+    elif rescaled and account.delta and layout.bins * twins == len(places):
+        weigher = Weigher(tally, account, options.max_points, layout.bins, rescaled=True)
+        if found := _balanced(cast(Directed, tally), account, weigher, places):
+            return found[0], None, found[1], weigher.capping
+        sums, capping = weigher.sums()
+    else:
+        sums, capping = weigh(tally, account, options, layout.bins, rescaled=rescaled)
+    meter = account.meter(sums, account.epsilon)
+    return *_run(meter, layout, options, capping.kept), meter.noise(WHOLE), capping
+
+
 def _survey_part(tally: Tally, account: Account, layout: Layout, options: PublishOptions) -> Survey:
     if options.method == "staged" and isinstance(layout.places, Grid):
         return _staged(tally, account, layout.places, options)
     rescaled = options.method == "adaptive" and options.person is not None
-    sums, capping = weigh(
-        tally, account, options, layout.bins, rescaled=rescaled, blocks=partial(_blocks, layout, options)
-    )
-    meter = account.meter(sums, account.epsilon)
-    estimate, upper = _run(meter, layout, options, capping.kept)
+    estimate, upper, noise, capping = _measure(tally, account, layout, options, rescaled=rescaled)
     if rescaled:
         estimate = capping.restore(estimate)
     least, most = options.bounds or (0, 1)
     unit = most if options.weighted else 1
+    facts, sums = _facts(capping, noise, rescaled=rescaled, unit=unit), None
     if options.weighted:
         estimate = Estimate(estimate.count * unit, estimate.low * unit, estimate.high * unit, estimate.level)
-    values = (
-        least * estimate.count + (most - least) * capping.factor * upper
-        if options.valued and upper is not None
-        else None
-    )
-    facts = _facts(capping, meter.noise(WHOLE), rescaled=rescaled, unit=unit)
-    if options.valued:  # A count is then the sum of two draws.
-        facts["noise_scale"] *= 2**0.5
-    return Survey(estimate, values, facts)
-
-
-def _blocks(layout: Layout, options: PublishOptions, wanted: float) -> Ints:
-    """Each sum's block: the coarsest unit that the method will measure. An adaptive grid gets about `wanted`."""
-    places, twins = layout.places, 2 if options.valued else 1
-    if options.method == "flat" or not isinstance(places, Grid):
-        return np.tile(np.arange(layout.bins), twins)
-    level = max(round(math.log(len(places) / wanted, 4)), 0)
-    keys = ((places.i - places.i.min()) >> level << 32) + ((places.j - places.j.min()) >> level)
-    return np.tile(np.unique(keys, return_inverse=True)[1], twins * len(layout.slices))
+    elif options.valued and upper is not None:
+        sums = least * estimate.count + (most - least) * capping.factor * upper
+        facts["noise_scale"] *= 2**0.5  # A count is the sum of two draws.
+    return Survey(estimate, sums, facts)
 
 
 def survey(tallies: Sequence[Tally], account: Account, layout: Layout, options: PublishOptions) -> Survey:

@@ -3,8 +3,6 @@
 Exact sums pass from the tally to the account unread. Every decision here rests on noisy answers.
 """
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
@@ -24,39 +22,87 @@ HEADCOUNT = Fraction(1, 100)
 """The part of epsilon that buys the number of people, which says how much the histogram needs."""
 LEAST_FOR_GAUSSIAN = 8
 """Below this cap a person cannot be spread widely enough for Gaussian noise to win."""
+CLEAR_GAIN = 0.75
+"""The balanced descent takes several rounds, so it is used only if one round would have this part of the noise."""
 
 
-@dataclass(frozen=True)
-class _Chooser:
-    tally: Tally
-    account: Account
-    fixed: int | None
-    bins: int
-    rescaled: bool
+class Weigher:
+    """Chooses a cap for people in so many bins. Making one buys the histogram of their points."""
 
-    def histograms(self, epsilon: Fraction, blocks: Ints | None = None) -> Floats:
-        meter = self.account.meter(self.tally.histogram(self.fixed or 1, blocks), epsilon)
+    def __init__(
+        self,
+        tally: Tally,
+        account: Account,
+        fixed: int | None,
+        bins: int,
+        *,
+        rescaled: bool,
+        epsilon: Fraction | None = None,
+        spendable: Fraction | None = None,
+    ) -> None:
+        """`epsilon` fixes the histogram's cost, and `spendable` what the counts will get if not all that is left."""
+        self._tally, self._account, self._fixed, self._bins, self._rescaled = tally, account, fixed, bins, rescaled
+        self._sizes, self._spendable = rungs_through(fixed or 1), spendable
+        self._cost = epsilon or self._histogram_cost()
+        self._points = self._histograms(self._cost)
+        self.capping = self._with_laplace()[1]
+
+    def _histogram_cost(self) -> Fraction:
+        """The fewer the people, the more of the budget their histogram needs."""
+        whole = self._account.epsilon
+        meter = self._account.meter(self._tally.histogram(), whole * HEADCOUNT)
+        people = max(float(meter.measure(np.zeros(meter.size, np.int64), np.array([WHOLE]))[0]), 1)
+        return whole * Fraction(int(np.clip(850 / (people * float(whole)) ** 0.5, 1, 20)), 100)
+
+    def _histograms(self, epsilon: Fraction, blocks: Ints | None = None) -> Floats:
+        meter = self._account.meter(self._tally.histogram(self._fixed or 1, blocks), epsilon)
         return plausible_histograms(measure_all(meter), float(meter.noise(WHOLE).scale))
 
-    def best(self, histograms: Floats, noise: float, power: float = 1) -> tuple[float, Capping]:
+    def _best(self, histograms: Floats, noise: float, power: float = 1) -> tuple[float, Capping]:
         """The least predicted error and its cap, where a person's points are their size to this power."""
-        sizes = rungs_through(self.fixed or 1)
-        points = sizes**power
-        caps = (
-            [Capping.of(self.fixed, histograms, sizes, points)] if self.fixed else candidates(histograms, sizes, points)
-        )
+        people = histograms, self._sizes, self._sizes**power
+        caps = [Capping.of(self._fixed, *people)] if self._fixed else candidates(*people)
         errors = [
-            rescaled_error(each, noise) if self.rescaled else capped_error(each, noise, self.bins) for each in caps
+            rescaled_error(cap, noise) if self._rescaled else capped_error(cap, noise, self._bins) for cap in caps
         ]
         return min(errors), caps[int(np.argmin(errors))]
 
+    def _with_laplace(self) -> tuple[float, Capping]:
+        return self._best(self._points, 2**0.5 / float(self._spendable or self._account.epsilon))
 
-def _histogram_cost(tally: Tally, account: Account) -> tuple[Fraction, float]:
-    """What a histogram should cost, and the noisy number of people. The fewer they are, the more it needs."""
-    whole = account.epsilon
-    meter = account.meter(tally.histogram(), whole * HEADCOUNT)
-    people = max(float(meter.measure(np.zeros(meter.size, np.int64), np.array([WHOLE]))[0]), 1)
-    return whole * Fraction(int(np.clip(850 / (people * float(whole)) ** 0.5, 1, 22)), 100), people
+    def gaussian_noise(self) -> float:
+        """The deviation, per unit of L2 norm, that all that is left would buy."""
+        return float(2 * rho_for(self._account.epsilon, self._account.delta)) ** -0.5
+
+    @property
+    def _gaussian_may_win(self) -> bool:
+        return self._account.delta > 0 and self.capping.cap >= LEAST_FOR_GAUSSIAN
+
+    def _norms(self, blocks: Ints) -> tuple[Floats, float]:
+        """Buy the histogram of L2 norms over the blocks. A person's points are about their norm to the power given."""
+        norms = self._histograms(self._cost / 2, blocks)
+        # An L2 norm lies between the points and their root. Take the power that gives the total that was measured.
+        powers = np.linspace(1, 2, 51)
+        totals = np.median(norms @ self._sizes[:, None] ** powers, axis=0)
+        return norms, float(powers[np.abs(totals - np.median(self._points @ self._sizes)).argmin()])
+
+    def widely_spread(self, blocks: Ints) -> bool:
+        """Whether people are spread over these blocks widely enough for the balanced descent."""
+        if not self._gaussian_may_win:
+            return False
+        weights = self._points.mean(axis=0) * np.minimum(self._sizes, self.capping.cap) + 1e-12
+        norm_per_point = np.average(self._sizes ** (1 / self._norms(blocks)[1] - 1), weights=weights)
+        return bool(norm_per_point * self.gaussian_noise() < CLEAR_GAIN * 2**0.5 / self._account.epsilon)
+
+    def sums(self, blocks: Ints | None = None) -> tuple[Sums, Capping]:
+        """The capped sums, and what the cap did. They are bounded in L2 over `blocks` if that promises less error."""
+        chosen, capping = None, self.capping
+        if blocks is not None and self._gaussian_may_win:
+            norms, power = self._norms(blocks)
+            error, gaussian = self._best(norms, self.gaussian_noise(), power)
+            if error < self._with_laplace()[0]:
+                chosen, capping = blocks, gaussian
+        return self._tally.sums(capping.cap, chosen), capping if self._rescaled else Capping(capping.cap)
 
 
 def weigh(
@@ -66,36 +112,13 @@ def weigh(
     bins: int,
     *,
     rescaled: bool,
-    blocks: Callable[[float], Ints] | None = None,
+    blocks: Ints | None = None,
     epsilon: Fraction | None = None,
     spendable: Fraction | None = None,
 ) -> tuple[Sums, Capping]:
-    """The capped sums, ready for `account.meter`, and what the cap did.
-
-    With a delta in the account, `blocks(about_so_many)` gives the blocks for Gaussian noise, which is used if it
-    promises less error. `epsilon` fixes the histogram's cost, and `spendable` what the counts will then get.
-    """
-    gaussian = blocks is not None and account.delta > 0 and (options.max_points or np.inf) >= LEAST_FOR_GAUSSIAN
-    if options.person is None or (options.max_points and not rescaled and not gaussian):
-        return tally.sums(options.max_points or 1), Capping(options.max_points or 1)
-    chooser, people = _Chooser(tally, account, options.max_points, bins, rescaled), 1.0
-    if epsilon is None:
-        epsilon, people = _histogram_cost(tally, account)
-    histograms = chooser.histograms(epsilon * Fraction(2, 3) if gaussian else epsilon)
-    error, capping = chooser.best(histograms, 2**0.5 / float(spendable or account.epsilon))
-    chosen = None
-    if gaussian and blocks and capping.cap >= LEAST_FOR_GAUSSIAN:
-        trial = blocks(BLOCKS(people))
-        norms, sizes = chooser.histograms(epsilon * Fraction(2, 3), trial), rungs_through(options.max_points or 1)
-        # An L2 norm lies between the points and their root. Take the power that gives the total that was measured.
-        powers = np.linspace(1, 2, 51)
-        totals = np.median(norms @ sizes[:, None] ** powers, axis=0)
-        power = float(powers[np.abs(totals - np.median(histograms @ sizes)).argmin()])
-        error, capping = chooser.best(histograms, 2**0.5 / float(account.epsilon))
-        other_error, other = chooser.best(norms, float(2 * rho_for(account.epsilon, account.delta)) ** -0.5, power)
-        if other_error < error:
-            capping, chosen = other, trial
-    return tally.sums(capping.cap, chosen), capping if rescaled else Capping(capping.cap)
-
-
-BLOCKS = lambda people: 1000
+    """The capped sums, ready for `account.meter`, and what the cap did. Nothing is bought that is not needed."""
+    cap = options.max_points
+    gaussian = blocks is not None and account.delta > 0 and (cap or np.inf) >= LEAST_FOR_GAUSSIAN
+    if options.person is None or (cap and not rescaled and not gaussian):
+        return tally.sums(cap or 1), Capping(cap or 1)
+    return Weigher(tally, account, cap, bins, rescaled=rescaled, epsilon=epsilon, spendable=spendable).sums(blocks)

@@ -16,7 +16,7 @@ from typing import Protocol
 
 import numpy as np
 
-from dpgeo.arrays import Bools, Ints
+from dpgeo.arrays import Bools, Floats, Ints
 from dpgeo.measuring import rungs_through
 from dpgeo.threads import WORKERS, mapped
 
@@ -43,6 +43,13 @@ class Tally(Protocol):
 
     def sums(self, cap: int, blocks: Ints | None = None) -> Sums:
         """The weight in each bin, when a person weighs at most `cap` points."""
+
+
+class Directed(Tally, Protocol):
+    """A tally that keeps people's rows, as every tally does that is made for a release with a delta."""
+
+    def directions(self, cap: int, blocks: Ints, stretch: Floats) -> Sums:
+        """For each block, the sum of people's stretched masses, each scaled to an L2 length: see directions.py."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -116,12 +123,29 @@ class HeldTally:
     def _sizes(self, blocks: Ints | None) -> Ints:
         if blocks is None or not self._chunks:
             return self._masses
+        person, _, mass = self._by_block(blocks)
+        return np.asarray(np.ceil(self._lengths(person, mass)).astype(np.int64))
+
+    def _by_block(self, blocks: Ints) -> tuple[Ints, Ints, Floats]:
+        """Each person's mass in each block that they are in, in order of person and block."""
         count = int(blocks.max()) + 1
         pairs, place = np.unique(_pairs(self._chunks, blocks, count), return_inverse=True)
         mass = np.concatenate([np.full(len(r.bin), POINT) if r.mass is None else r.mass for r in self._chunks])
-        squares = np.bincount(pairs // count, np.bincount(place, mass) ** 2, len(self._masses))
+        return *np.divmod(pairs, count), np.bincount(place, mass).astype(float)
+
+    def _lengths(self, person: Ints, values: Floats) -> Floats:
+        """A little more than the L2 norm of each person's values."""
         # Summing up to 2**26 squares in floating point is off by under 2**-26, which the factor more than covers.
-        return np.asarray(np.ceil(np.sqrt(squares) * (1 + 2**-22)).astype(np.int64))
+        return np.sqrt(np.bincount(person, values**2, len(self._masses))) * (1 + 2**-22)
+
+    def directions(self, cap: int, blocks: Ints, stretch: Floats) -> Sums:
+        values = np.zeros(len(stretch), np.int64)
+        if self._chunks:
+            person, block, mass = self._by_block(blocks)
+            stretched = mass * stretch[block]
+            scale = M * np.minimum(self._masses / (cap * POINT), 1) / np.maximum(self._lengths(person, stretched), 1e-9)
+            np.add.at(values, block, (stretched * scale[person]).astype(np.int64))
+        return Sums(values, M, M, np.arange(len(stretch)))
 
     def histogram(self, through: int = 1, blocks: Ints | None = None) -> Sums:
         return histogram_of(self._sizes(blocks), through)

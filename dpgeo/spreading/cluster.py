@@ -10,7 +10,7 @@ import dask
 import numpy as np
 
 from dpgeo import progress
-from dpgeo.arrays import Ints
+from dpgeo.arrays import Floats, Ints
 from dpgeo.errors import DpgeoError, InputError
 from dpgeo.layout import Layout
 from dpgeo.options.publish import PublishOptions
@@ -59,10 +59,10 @@ class _SpreadTally:
     buckets: list[Any]
     part: int
 
-    def _ask(self, question: str, number: int, blocks: Ints | None) -> Sums:
+    def _ask(self, question: str, number: int, *arrays: Ints | Floats | None) -> Sums:
         with _running(self.client, charged=True):
-            shared = dask.delayed(blocks, traverse=False)
-            answers = [dask.delayed(tasks.answer)(each, self.part, question, number, shared) for each in self.buckets]
+            shared = [dask.delayed(each, traverse=False) for each in arrays]
+            answers = [dask.delayed(tasks.answer)(each, self.part, question, number, *shared) for each in self.buckets]
             found: Sums = _folded(tasks.join, answers).compute()
         return found
 
@@ -71,6 +71,9 @@ class _SpreadTally:
 
     def sums(self, cap: int, blocks: Ints | None = None) -> Sums:
         return self._ask("sums", cap, blocks)
+
+    def directions(self, cap: int, blocks: Ints, stretch: Floats) -> Sums:
+        return self._ask("directions", cap, blocks, stretch)
 
 
 @dataclass(frozen=True, repr=False)

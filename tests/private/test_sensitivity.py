@@ -53,6 +53,9 @@ def test_one_person_adds_at_most_the_bound(variant, sizes, seed, cap):
         added = one.sums(cap, blocks).values - other.sums(cap, blocks).values
         assert added.min() >= 0
         assert sum(int(each) ** 2 for each in np.bincount(blocks, added)) <= M**2
+        stretch = np.geomspace(1e-3, 1e3, blocks.max() + 1)
+        added = one.directions(cap, blocks, stretch).values - other.directions(cap, blocks, stretch).values
+        assert sum(int(each) ** 2 for each in added) <= M**2
         for norm in (None, blocks):
             assert np.abs(one.histogram(cap, norm).values - other.histogram(cap, norm).values).sum() in (0, M)
 
