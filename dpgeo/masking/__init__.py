@@ -1,0 +1,1 @@
+"""Real records, moved or generalised. Nothing here is differentially private, and nothing returns a Release."""
