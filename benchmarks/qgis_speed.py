@@ -75,12 +75,14 @@ def main(folder: Path, url: str, qgis: desktop.Qgis) -> None:
     cases = {
         "GeoPackage": (qgis.add(file), [file]),
         "PostGIS": (qgis.add(table, "postgres"), [url, "--table=trips"]),
-        "GeoPackage with a filter (streamed)": (qgis.add(file, subset="rider >= 0"), [file]),
+        "GeoPackage with a filter": (qgis.add(file, subset="rider >= 0"), [file, "--where=rider >= 0"]),
+        "GeoPackage with unsaved edits (piped)": (edited := qgis.add(file), [file]),
     }
+    qgis.edit(edited, delete="fid = 1", move="fid = 2", to=f"POINT({WEST + 9} {SOUTH + 9})")
     print("| 1M points | Command line | Plugin | Plugin adds | Create grid + Count points | Plugin is faster by |")
     print("|---|---|---|---|---|---|")
     for name, (layer, source) in cases.items():
-        pairs = [(command_line(*source), plugin(layer)) for _ in range(1 if "filter" in name else 3)]
+        pairs = [(command_line(*source), plugin(layer)) for _ in range(1 if "with" in name else 3)]
         alone, ours, theirs = *map(min, zip(*pairs, strict=True)), native(layer)
         times = " | ".join(f"{each:.1f} s" for each in (alone, ours, ours - alone, theirs))
         print(f"| {name} | {times} | {theirs / ours:.1f} times |", flush=True)

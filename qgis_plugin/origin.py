@@ -43,7 +43,11 @@ def origin_of(layer: Any) -> Origin:
         name, reading = _ogr_layer(layer, parts)
     elif provider == "delimitedtext":
         reading = _text_options(layer)
-    return Origin(path, name, lasting=not is_temporary(path), reading=None if layer.subsetString() else reading)
+    if reading is not None and (condition := layer.subsetString()):
+        # A filter may also be a whole SELECT, which only QGIS can run.
+        simple = layer.storageType() == "GPKG" and not re.match(r"(?i)\s*(select|with|--|/\*)", condition)
+        reading = {"where": condition} if simple else None
+    return Origin(path, name, lasting=not is_temporary(path), reading=reading)
 
 
 def is_temporary(path: str) -> bool:

@@ -105,7 +105,7 @@ def read(option: Option, call: Call) -> None:
         call.options["from_schema"] = place.schema
     elif in_database and place.schema != Place.schema:
         raise QgsProcessingException(
-            f"“{option.label}” reads from the schema {Place.schema} alone. Export {layer.name()} to a file, and use that."
+            f"“{option.label}” reads the schema {Place.schema} alone. Export {layer.name()} to a file, and use that."
         )
     # A bare path opens the file's first layer, which says nothing about which release is meant.
     if in_database or "|" in layer.source():

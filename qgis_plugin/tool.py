@@ -9,7 +9,19 @@ from typing import Any
 from .declaration import Option, options_of
 
 # The chosen layers answer these.
-_FROM_LAYERS = ("layer", "table", "query", "x", "y", "geometry", "source_crs", "encoding", "decimal", "from_schema")
+_FROM_LAYERS = (
+    "layer",
+    "table",
+    "query",
+    "where",
+    "x",
+    "y",
+    "geometry",
+    "source_crs",
+    "encoding",
+    "decimal",
+    "from_schema",
+)
 _DETAILS = ("_layer", "_table")
 _FOR_POSTGIS = ("schema", "readers", "same_database")
 

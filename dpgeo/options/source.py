@@ -53,6 +53,10 @@ class SourceOptions(Options):
     query: str | None = option(
         "Query", "A SELECT to read in place of a table. It must not mix one person with another."
     )
+    where: str | None = option(
+        "Filter",
+        "An SQL condition on a GeoPackage's rows, such as mode='bike'. It must not mix one person with another.",
+    )
     x: str | None = option("X column", "The column of longitudes or eastings. Usual names are found.", kind="column")
     y: str | None = option("Y column", "The column of latitudes or northings. Usual names are found.", kind="column")
     geometry: str | None = option("Geometry column", "The column of points, where there are several.", kind="column")

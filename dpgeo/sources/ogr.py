@@ -57,6 +57,10 @@ def _gdal() -> Iterator[None]:
         pyogrio.set_gdal_config_options(before)
 
 
+def _quoted(name: str) -> str:
+    return '"' + name.replace('"', '""') + '"'
+
+
 def _gdal_path(file: File) -> str:
     if file.member is not None:
         return f"/vsizip/{{{file.path}}}/{file.member}"
@@ -81,6 +85,7 @@ class OgrTable(Table):
             raise UnknownFormat("Give it the ending of its format, such as .csv or .xlsx.")
         self.layer = None if self._driver in _ONE_LAYER else self.only_layer
         self.rows = info["features"] if info["features"] >= 0 else None
+        self.where = options.where if self._driver == "GPKG" else None
         self._types = dict(zip(info["fields"], info["dtypes"], strict=True))
         self._key = info["fid_column"] if self._driver in _KEYED and info["fid_column"] not in self._types else None
         self._geometry = None
@@ -89,6 +94,15 @@ class OgrTable(Table):
             self.geometries = {self._geometry: None if '["Undefined' in (info["crs"] or "") else info["crs"]}
         self.schema = pa.schema([(name, pa.null()) for name in (self._key, *self._types, self._geometry) if name])
         check_whole(file, self._driver, self.rows)
+        if self.where:
+            self._check_where()
+
+    def _check_where(self) -> None:
+        """The stream of batches would take a faulty condition for one that no row meets."""
+        try:
+            pyogrio.raw.read(self._path, sql=f"SELECT 1 FROM {_quoted(str(self.layer))} WHERE ({self.where}\n) LIMIT 0")
+        except (DataSourceError, DataLayerError) as error:
+            raise InputError(f"--where cannot be applied: {str(error).rpartition('LIMIT 0): ')[2]}.") from None
 
     def _layer(self, typed: str | None) -> str | None:
         if self._file.suffix in (".shp", ".geojson", ".geojsonl", ".fgb"):
@@ -124,6 +138,7 @@ class OgrTable(Table):
                         return_fids=self._key in names,
                         batch_size=BATCH_ROWS,
                         use_pyarrow=True,
+                        where=self.where,
                         **self._open,
                         **extra,
                     )
@@ -148,7 +163,8 @@ class OgrTable(Table):
                 for name in guessed:
                     _check_guess(columns[name], name, exact=name not in selection.numbers)
                 yield columns
-        if self._driver != _SHAPEFILE and count < (self.rows or 0):  # A Shapefile counts its deleted rows too.
+        # A Shapefile counts its deleted rows too.
+        if self._driver != _SHAPEFILE and not self.where and count < (self.rows or 0):
             raise InputError(f"Only {count:,} of its {self.rows:,} rows can be read: it is damaged. Copy it again.")
 
 

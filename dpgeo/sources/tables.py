@@ -88,6 +88,8 @@ class Table(ABC):
     """Which part of the file it is, in a format that can hold several."""
     only_layer: str | None = None
     """The name of its layer, in a format that holds one, where that is not the file's name."""
+    where: str | None = None
+    """The condition that it applies to its rows, if it can."""
     decimal: str | None = None
     """Set to "either" where a point may well separate thousands."""
     divisible: bool = False
@@ -135,6 +137,8 @@ class TableSource(Source):
         id_types = set()
         for table in tables:
             with reading(table.label):
+                if options.where != table.where:
+                    raise InputError("--where filters a GeoPackage alone. In a database, use --query.")
                 selection = select(table.schema.names, list(table.geometries), options, wanted)
                 crs = self._crs(table, selection.location)
                 if selection.person is not None:

@@ -67,7 +67,7 @@ def test_settings_are_evaluated_on_a_selection_for_free(qgis, table, database, s
 def test_points_are_synthesized_with_the_columns_of_the_domain(qgis, file, tmp_path, spent):
     domain = tmp_path / "domain.json"
     domain.write_text(json.dumps({"mode": ["bike", "taxi"], "fare": {"min": 0, "max": 20}}))
-    layer = qgis.add(file, subset="mode = 'taxi'")
+    layer = qgis.add(file, subset="SELECT * FROM trips WHERE mode = 'taxi'")
     qgis.run("synthesize", load=True, INPUT=layer, DOMAIN=domain, OUTPUT=tmp_path / "o.gpkg", **USUAL | {"EPSILON": 20})
     points = city.layer(f"{tmp_path / 'o.gpkg'}|layername=o_points")
     assert set(points) == {"mode", "fare", "synthetic", "geometry"}

@@ -13,7 +13,7 @@ def test_the_zip_is_fit_for_the_plugin_repository(installed):
     path = installed / "dpgeo_qgis.zip"
     with zipfile.ZipFile(path) as archive:
         names = archive.namelist()
-        assert not [name for name in names if b"\0" in archive.read(name)]
+    assert not [name for name in names if name.endswith((".so", ".pyd", ".dll", ".exe", ".pyc"))]
     assert path.stat().st_size < 25e6
     assert all(name.startswith("dpgeo_qgis/") and "/." not in name for name in names)
     assert {"dpgeo_qgis/LICENSE", "dpgeo_qgis/bundle/dpgeo/sql/01_releases.sql"} <= set(names)

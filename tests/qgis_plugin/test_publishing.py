@@ -34,12 +34,13 @@ def test_two_runs_as_background_tasks_load_two_styled_groups(qgis, file, distric
     assert not {"dpgeo", "pyproj", "geopandas", "sqlalchemy"} & set(qgis.imported())
 
 
-def test_a_file_is_read_by_dpgeo_and_a_temporary_output_is_kept(qgis, file, trips):
-    results = qgis.run("publish", INPUT=file, SHAPE="square", OUTPUT="TEMPORARY_OUTPUT", **EXACT)
+def test_a_filtered_file_is_read_by_dpgeo_and_a_temporary_output_is_kept(qgis, file, trips):
+    layer = qgis.add(file, subset="\"mode\" = 'bike' AND fare > 5")
+    results = qgis.run("publish", INPUT=layer, SHAPE="square", OUTPUT="TEMPORARY_OUTPUT", **EXACT)
     assert any(line.startswith(f"dpgeo publish '{file}'") for line in qgis.logged())
     assert Path(results["OUTPUT"]).is_relative_to(qgis.folder / "profile")
     assert city.recorded(results["OUTPUT"], "shape") == "square"
-    city.assert_counts(results, trips)
+    city.assert_counts(results, trips.query("mode == 'bike' and fare > 5"))
 
 
 def test_the_temporal_controller_shows_one_slice_at_a_time(qgis, file, tmp_path):
