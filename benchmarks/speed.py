@@ -31,14 +31,23 @@ from pyarrow import csv
 from speed_inputs import CELL, FLAGS, OPTIONS, REGION, points, with_ids
 
 import dpgeo
+from dpgeo.intake import gather, wanted_by
 from dpgeo.lattice.cover import lay_grid
 from dpgeo.lattice.locate import Locator
+from dpgeo.layout import lay_out
 from dpgeo.measuring import WHOLE
 from dpgeo.options.grid import GridOptions
+from dpgeo.options.publish import PublishOptions
+from dpgeo.pipeline import assemble
+from dpgeo.private.account import Account
 from dpgeo.private.laws import Laplace
 from dpgeo.private.tally import M
+from dpgeo.sources import open_source
+from dpgeo.survey import survey
 
 ROWS = ("memory", "ids", "files", "whole", "slices", "cells", "noise", "start")
+FINE = 14.1
+"""The edge, in metres, that gives a million hexagons."""
 
 
 def publish(source, **options):
@@ -151,11 +160,17 @@ class Bench:
         yield "In 24 slices", self.best(publish, timed, time="time", cycle="hour"), "frame to release", self.plain, 3
 
     def cells(self):
-        fine = partial(publish, cell=14.1)
-        release = fine(self.frame)
+        def finish(tallies):
+            """All that follows the reading."""
+            return assemble(survey(tallies, Account(options.epsilon), layout, options), layout, options, {})
+
+        release = publish(self.frame[:100_000], cell=FINE)
         built = self.best(shapely.polygons, peers.corners(release.cells))
-        yield "1M cells, dense: all the points", self.best(fine, self.frame), "shapely.polygons", built, 3
-        yield "1M cells, sparse: 100,000 points", self.best(fine, self.frame[:100_000]), "shapely.polygons", built, 3
+        for kind, frame in (("dense", self.frame), ("sparse", self.frame[:100_000])):
+            options = PublishOptions(source=frame, **OPTIONS | {"cell": FINE})
+            layout = lay_out(options)
+            tallies, _ = gather(open_source(options, wanted_by(options)), layout, options)
+            yield f"1M cells, {kind}: measure to polygons", self.best(finish, tallies), "shapely.polygons", built, 3
 
         def fresh(write):
             with tempfile.TemporaryDirectory() as folder:

@@ -26,5 +26,7 @@ def points(rows, people=PEOPLE, seed=0):
 def with_ids(table, kind):
     """The same rows with ids such as rider-1234, or with UUIDs as text."""
     people = range(int(np.max(table["unit"].to_numpy())) + 1)
-    ids = [str(uuid.uuid4()) if kind == "UUID" else f"rider-{number}" for number in people]
+    ids = [
+        str(uuid.uuid5(uuid.NAMESPACE_OID, str(number))) if kind == "UUID" else f"rider-{number}" for number in people
+    ]
     return table.set_column(0, "unit", pa.array(ids).take(table["unit"]))

@@ -18,7 +18,7 @@ def opendp(unit, cell, cells):
         privacy_loss=dp.loss_of(epsilon=1.0),
         split_evenly_over=1,
     )
-    query = context.query().truncate_per_group(CAP).group_by("cell").agg(dp.len())
+    query = context.query().truncate_per_group(CAP).group_by("cell").agg(dp.len(signed=True))
     return query.with_keys(pl.LazyFrame({"cell": np.arange(cells, dtype=cell.dtype)})).release().collect()
 
 
