@@ -17,6 +17,8 @@ from dpgeo.arrays import Ints
 Words = NDArray[np.uint64]
 _BLOCK = 1 << 15  # ids at a time, so that the work stays in the processor's cache
 _ODD = np.uint64(0x9E3779B97F4A7C15)
+_USED = np.array([(1 << 8 * used) - 1 for used in range(8)], np.uint64)
+_COUNTED = np.array([used << 56 for used in range(8)], np.uint64)
 
 
 def _words(ids: pa.Array) -> Iterator[tuple[Ints | slice, Words]]:
@@ -27,19 +29,26 @@ def _words(ids: pa.Array) -> Iterator[tuple[Ints | slice, Words]]:
         [np.frombuffer(ids.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]], np.zeros(8, "u1")]
     )
     starts, lengths = offsets[:-1] - offsets[0], np.diff(offsets)
-    full = lengths >> 3
-    counts = [full[0]] if full.min() == full.max() else np.unique(full)
+    shortest, longest, full = int(lengths.min()), int(lengths.max()), lengths >> 3
+    counts = [longest >> 3] if shortest >> 3 == longest >> 3 else np.flatnonzero(np.bincount(full))
     for count in counts:
         rows = slice(None) if len(counts) == 1 else np.flatnonzero(full == count)
         at_every_byte = np.ndarray((len(data) - 8 * count - 7,), f"V{8 * count + 8}", data, strides=(1,))
-        words, rest = at_every_byte[starts[rows]].view("<u8").reshape(-1, count + 1), (lengths[rows] & 7).astype("u8")
-        words[:, -1] = words[:, -1] & ((np.uint64(1) << (rest << np.uint64(3))) - np.uint64(1)) | rest << np.uint64(56)
+        if shortest == longest > 0:
+            words, rest = at_every_byte[::longest][: len(ids)].copy(), np.array(longest & 7)
+        else:
+            words, rest = at_every_byte[starts[rows]], (lengths[rows] & 7).astype(np.intp)
+        words = words.view("<u8").reshape(-1, count + 1)
+        words[:, -1] = words[:, -1] & _USED.take(rest) | _COUNTED.take(rest)
         yield rows, words
 
 
 def _mixed(words: Words) -> Words:
     """A hash of each row, whose high bits are the best."""
-    mixed: Words = np.einsum("nw,w->n", words, np.cumprod(np.full(words.shape[1], _ODD)))
+    mixed: Words = words[:, 0] * _ODD
+    for column in words.T[1:]:
+        mixed += column
+        mixed *= _ODD
     mixed ^= mixed >> np.uint64(32)
     mixed *= _ODD
     return mixed
@@ -73,7 +82,7 @@ class _Table:
         return self._probe(words, (_mixed(words) >> self._shift).view(np.int64))
 
     def _probe(self, words: Words, slots: Ints) -> tuple[Ints, Ints]:
-        entries = self.slots.take(slots)
+        entries = self.slots.take(slots).astype(np.intp)
         numbers, other = self.numbers.take(entries), np.zeros(len(slots), bool)
         other[np.flatnonzero(self.words.take(entries, axis=0) != words) // words.shape[1]] = True
         if (on := np.flatnonzero(other & (entries > 0))).size:
