@@ -3,7 +3,7 @@
     python benchmarks/synthesis.py DATA [--peers PYTHON] [--keep FOLDER]
 
 PYTHON is an interpreter with `pip install dpmm DataSynthesizer`, whose pins clash with dpgeo's. The peers take many
-minutes; their results are kept in FOLDER and used again.
+minutes; their results are kept in FOLDER and used again, with or without --peers.
 """
 
 import argparse
@@ -83,11 +83,12 @@ def main():
         keep.mkdir(exist_ok=True)
         for title, case in cases(given.data).items():
             results = {label: [ours(case, options) for _ in range(given.runs)] for label, options in OURS.items()}
-            for label, name in PEERS.items() if given.peers else ():
-                stems = (keep / f"{title} {name} {run}" for run in range(given.peer_runs))
-                results[label] = [peer(case, name, given.peers, stem) for stem in stems]
+            for label, name in PEERS.items():
+                stems = [keep / f"{title} {name} {run}" for run in range(given.peer_runs)]
+                if stems := [stem for stem in stems if given.peers or Path(f"{stem}.json").exists()]:
+                    results[label] = [peer(case, name, given.peers, stem) for stem in stems]
             resample = case.coded(case.frame.sample(frac=1, replace=True))
-            results["A resample of the real rows"] = [(error(case.coded(case.frame), resample), np.nan, np.nan)]
+            results["A resample of the real rows"] = [(error(case.coded(case.frame), resample), 0, 0)]
             for label, runs in results.items():
                 errors, cpu, wall = np.transpose(runs)
                 figures = f"{errors.mean():.3f} | {errors.min():.3f} to {errors.max():.3f}"
