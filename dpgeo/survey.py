@@ -14,6 +14,7 @@ import numpy as np
 
 from dpgeo.arrays import Floats
 from dpgeo.clusters import Clustering
+from dpgeo.estimate.area import area_terms
 from dpgeo.estimate.capping import Capping
 from dpgeo.estimate.result import Estimate
 from dpgeo.lattice.cells import Grid
@@ -65,7 +66,7 @@ def _facts(capping: Capping, noise: Noise, *, rescaled: bool, unit: float = 1) -
         "max_points": capping.cap,
         "rescaled": rescaled,
         "rescale_factor": capping.factor,
-        "rescale_doubt": capping.doubt,
+        "rescale_doubt": capping.margin,
         "lump": capping.lump * unit,
         "person_weight": capping.cap * capping.factor * unit,
         "noise": "gaussian" if noise.gaussian else "laplace",
@@ -130,6 +131,9 @@ def _survey_part(tally: Tally, account: Account, layout: Layout, options: Publis
     elif options.valued and upper is not None:
         sums = least * estimate.count + (most - least) * capping.factor * upper
         facts["noise_scale"] *= 2**0.5  # A count is the sum of two draws.
+    if options.method == "adaptive" and isinstance(layout.places, Grid):
+        in_parts = 1.5 if len(layout.slices) > 1 else 1  # Slices are told apart on less than half of the budget.
+        facts |= area_terms(in_parts * facts["noise_scale"], facts["lump"])
     return Survey(estimate, sums, facts)
 
 

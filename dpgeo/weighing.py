@@ -65,7 +65,9 @@ class Weigher:
         errors = [
             rescaled_error(cap, noise) if self._rescaled else capped_error(cap, noise, self._bins) for cap in caps
         ]
-        return min(errors), caps[int(np.argmin(errors))]
+        # Of caps that are as good as each other, the highest leans least on rescaling.
+        good_enough = min(errors) * (1.04 if self._rescaled else 1)
+        return min(errors), [cap for cap, error in zip(caps, errors, strict=True) if error <= good_enough][-1]
 
     def _with_laplace(self) -> tuple[float, Capping]:
         return self._best(self._points, 2**0.5 / float(self._spendable or self._account.epsilon))

@@ -1,14 +1,27 @@
 -- The formula of dpgeo/estimate/area.py, as aggregates over rows that each count by `share`: count, low and high.
+-- Without 1e-100, the square of a tiny count is an underflow error.
 CREATE OR REPLACE FUNCTION dpgeo_sums(metadata jsonb, share text) RETURNS text[]
 LANGUAGE sql STABLE SET search_path FROM CURRENT AS $$
-    SELECT array_agg(format(formula, share, coalesce((metadata ->> 'rescale_doubt')::float8, 0)) ORDER BY place)
-    FROM unnest(ARRAY[
-        'sum(%1$s * count)',
-        'greatest(sum(%1$s * count_low), sum(%1$s * count)
-            - sqrt(sum((%1$s * (count - count_low) + 1e-100) ^ 2) + (%2$s * sum(%1$s * count) + 1e-100) ^ 2))',
-        'least(sum(%1$s * count_high), sum(%1$s * count)
-            + sqrt(sum((%1$s * (count_high - count) + 1e-100) ^ 2) + (%2$s * sum(%1$s * count) + 1e-100) ^ 2))'
-    ]) WITH ORDINALITY formulas(formula, place)  -- Without 1e-100, the square of a tiny count is an underflow error.
+    WITH terms AS (
+        SELECT CASE WHEN metadata ? 'block_doubt' THEN format('(%s / resolution_m)', (metadata ->> 'cell_width')::float8)
+            ELSE '1' END AS fineness, doubt.*
+        FROM jsonb_to_record('{"block_doubt": 0, "point_doubt": 0}' || metadata)
+            doubt(block_doubt float8, point_doubt float8, rescale_doubt float8)
+    ), margins AS (
+        SELECT array_agg(format($margin$sqrt(
+                sum(%1$s * (1 - %1$s) * (count + 1e-100) ^ 2 + CASE
+                    WHEN %3$s > 0.75 THEN greatest((%1$s * (%2$s) + 1e-100) ^ 2, %1$s * %4$s)
+                    ELSE %1$s * (%4$s * %3$s ^ 2 + %5$s * count) END)
+                + max(CASE WHEN %3$s > 0.75 THEN 0 ELSE (%1$s * (%2$s) + 1e-100) ^ 2 END)
+                + (%6$s * sum(%1$s * count) + 1e-100) ^ 2)$margin$,
+            share, side, fineness, block_doubt, point_doubt, coalesce(rescale_doubt, 0)) ORDER BY place) AS margin
+        FROM terms, unnest(ARRAY['count - count_low', 'count_high - count']) WITH ORDINALITY sides(side, place)
+    )
+    SELECT ARRAY[
+        format('sum(%s * count)', share),
+        format('greatest(sum(%1$s * least(count_low, 0)), sum(%1$s * count) - %2$s)', share, margin[1]),
+        format('sum(%s * count) + %s', share, margin[2])
+    ] FROM margins
 $$;
 
 CREATE OR REPLACE FUNCTION count_in(
@@ -30,13 +43,14 @@ BEGIN
     -- Small pieces keep the index search near a thin or winding polygon, and each intersection cheap.
     area := ST_Segmentize(area, greatest(4 * sqrt(ST_Area(opened.sample)), ST_Perimeter(area) / 10000, 1e-9));
     EXECUTE format($query$
-        SELECT coalesce(%s, 0), coalesce(%s, 0), coalesce(%s, 0) FROM (
-            SELECT count, count_low, count_high, sum(share) AS share FROM ST_Subdivide($1, 32) piece, LATERAL (
-                SELECT fid, count, count_low, count_high, CASE WHEN ST_Covers(piece, geom) THEN 1
+        SELECT coalesce(%1$s, 0), coalesce(%2$s, 0), coalesce(%3$s, 0) FROM (
+            SELECT %5$s, least(sum(share), 1) AS share FROM ST_Subdivide($1, 32) piece, LATERAL (
+                SELECT fid, %5$s, CASE WHEN ST_Covers(piece, geom) THEN 1
                     ELSE ST_Area(ST_Intersection(piece, geom)) / nullif(ST_Area(geom), 0) END AS share
-                FROM (%s) chosen WHERE ST_Intersects(piece, geom) OFFSET 0
-            ) touched GROUP BY fid, count, count_low, count_high
-        ) shares$query$, sums[1], sums[2], sums[3], opened.rows)
+                FROM (%4$s) chosen WHERE ST_Intersects(piece, geom) OFFSET 0
+            ) touched GROUP BY fid, %5$s
+        ) shares$query$, sums[1], sums[2], sums[3], opened.rows,
+        'count, count_low, count_high' || CASE opened.layer WHEN 'cells' THEN ', resolution_m' ELSE '' END)
     INTO count, count_low, count_high USING area;
 END $$;
 

@@ -1,4 +1,4 @@
-"""The interval of a sum over cells or zones. dpgeo.count_in, in sql/, holds the same formula."""
+"""The interval of a sum over cells or zones. dpgeo_sums, in sql/04_count_in.sql, holds the same formula."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,16 +9,37 @@ from dpgeo.arrays import Floats, Ints
 from dpgeo.estimate.result import Estimate
 
 
+def area_terms(noise_scale: float, lump: float) -> dict[str, float]:
+    """The metadata that sums over an adaptive grid need: squared margins per measured block, and per point in one.
+
+    The second is for what the estimate cannot know: where in a block its points lie, and whose they are.
+    """
+    return {"block_doubt": 9 * noise_scale**2, "point_doubt": 8 * (noise_scale + 1) + 0.2 * lump}
+
+
 def area_sums(
     estimate: Estimate, facts: Mapping[str, Any], bins: Ints, groups: Ints, number: int, parts: Floats | float = 1.0
 ) -> tuple[Floats, Floats, Floats]:
-    """Count, low and high of each of `number` groups, which hold these `parts` of these `bins`."""
+    """Count, low and high of each of `number` groups, which hold these `parts` of these `bins`.
+
+    Squared margins add. The upper bound of a cell inside a larger block allows for the block's points being in that
+    very cell, which cannot be so for all of them, so only the largest such margin counts.
+    """
 
     def total(values: Floats) -> Floats:
         return np.bincount(groups, values, number).astype(float)
 
-    count, low, high = (each[bins] * parts for each in (estimate.count, estimate.low, estimate.high))
-    sums = total(count)
-    shared = (facts["rescale_doubt"] * sums) ** 2
-    below, above = (np.sqrt(total(side**2) + shared) for side in (count - low, high - count))
-    return sums, np.maximum(sums - below, total(low)), np.minimum(sums + above, total(high))
+    count, level = estimate.count[bins], estimate.level[bins]
+    sums, direct = total(count * parts), level == 0
+    blocks = facts.get("block_doubt", 0) / 4.0**level
+    inner = parts * (blocks + facts.get("point_doubt", 0) * count)
+    # A cell that the area's edge cuts may have its points on either side.
+    shared = (facts["rescale_doubt"] * sums) ** 2 + total(parts * (1 - parts) * count**2)
+
+    def margin(side: Floats) -> Floats:
+        own, largest = (parts * side) ** 2, np.zeros(number)
+        np.maximum.at(largest, groups[~direct], own[~direct])
+        return np.sqrt(total(np.where(direct, np.maximum(own, parts * blocks), inner)) + largest + shared)
+
+    low, high = sums - margin(count - estimate.low[bins]), sums + margin(estimate.high[bins] - count)
+    return sums, np.maximum(low, total(parts * np.minimum(estimate.low[bins], 0))), high

@@ -1,5 +1,6 @@
 """What a cap took from the counts, and how to put it back."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -7,6 +8,9 @@ import numpy as np
 
 from dpgeo.arrays import Floats
 from dpgeo.estimate.result import Estimate
+
+TILT = 0.9
+"""How far an area's count may be off, at 95%, for each part of the map that rescaling moves. Set on check-in data."""
 
 
 @dataclass(frozen=True)
@@ -37,10 +41,15 @@ class Capping:
         doubt = min(max(high / factor - 1, 1 - low / factor), 1)
         return cls(cap, float(np.median(kept)), float(factor), float(doubt), float(shift), float(lump))
 
+    @property
+    def margin(self) -> float:
+        """The relative margin that all the counts of an area share: heavy people may favour it or shun it."""
+        return math.hypot(self.doubt, TILT * self.shift)
+
     def restore(self, capped: Estimate) -> Estimate:
         """From weights to points. Nobody weighs more than their points, so the lower bound on weight always holds."""
         count, low, high = (each * self.factor for each in (capped.count, capped.low, capped.high))
         uneven = np.minimum(np.sqrt(0.2 * self.lump * np.maximum(count, 0)), 3 * np.maximum(count, 0))
-        extra = (self.doubt * count) ** 2 + uneven**2
+        extra = (self.margin * count) ** 2 + uneven**2
         low = np.maximum(count - np.sqrt((count - low) ** 2 + extra), capped.low)
         return Estimate(count, low, count + np.sqrt((high - count) ** 2 + extra), capped.level)

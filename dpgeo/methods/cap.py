@@ -1,5 +1,7 @@
 """Choose the cap from noisy histograms. A low cap tilts the map toward light users; a high one drowns it in noise."""
 
+import math
+
 import numpy as np
 
 from dpgeo.arrays import Floats
@@ -17,8 +19,8 @@ def rescaled_error(capping: Capping, noise: float) -> float:
 
 
 def capped_error(capping: Capping, noise: float, bins: int) -> float:
-    """The same for flat counts, in points: what the cap cuts off, and the noise on the hundredths of the map."""
-    return (capping.kept or 0) * (capping.factor - 1) + 8 * noise * capping.cap * float(np.sqrt(bins))
+    """The same for flat counts, in points: what the cap cuts off, and the noise on the thousandths of the map."""
+    return (capping.kept or 0) * (capping.factor - 1) + 0.8 * noise * capping.cap * math.sqrt(bins * min(bins, 1000))
 
 
 def candidates(histograms: Floats, sizes: Floats, points: Floats) -> list[Capping]:

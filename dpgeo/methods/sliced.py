@@ -16,22 +16,23 @@ from dpgeo.measuring import WHOLE, Meter, Nest, Noise
 from dpgeo.methods.adaptive import adaptive
 from dpgeo.methods.flat import flat
 
-TOGETHER = 0.55
-"""The part of the budget for the map of all parts together."""
+TOGETHER = 0.65
+"""The most that the map of all parts together gets of the budget. It gets less the better the parts can stand alone."""
 SPLIT_ABOVE = 6
 """A block is split while its count per part exceeds this many deviations of the noise."""
+_ON_TOTAL = 50
 _SPARE = 32  # shares kept back, since a small request is rounded up to one
 
 
 class _Together:
     """A Meter whose bins are whole cells, and whose whole budget is a part of another's."""
 
-    def __init__(self, meter: Meter, cells: int) -> None:
-        self._meter, self.size = meter, cells
-        self.blocks = None if meter.blocks is None else meter.blocks[:cells]
+    def __init__(self, meter: Meter, cells: int, shares: int) -> None:
+        self._meter, self.size, self._shares = meter, cells, shares
+        self.blocks = None
 
     def _scaled(self, shares: Ints | int) -> Ints:
-        return np.asarray(np.maximum(np.asarray(shares, np.int64) * int(TOGETHER * WHOLE) // WHOLE, 1))
+        return np.asarray(np.maximum(np.asarray(shares, np.int64) * self._shares // WHOLE, 1))
 
     def noise(self, shares: Ints | int) -> Noise:
         return self._meter.noise(self._scaled(shares))
@@ -66,7 +67,7 @@ class _Level:
     height: int
 
 
-def _descend(grid: Grid, count: Floats, least: float, blocks: Ints | None) -> tuple[list[_Level], Ints]:
+def _descend(grid: Grid, count: Floats, least: float) -> tuple[list[_Level], Ints]:
     """The levels from the root down, and each cell's leaf. Leaves are numbered level by level."""
     i, j, cells = grid.i - grid.i.min(), grid.j - grid.j.min(), np.arange(len(grid))
     levels, leaf, leaves = [], np.empty(len(grid), np.int64), 0
@@ -75,12 +76,7 @@ def _descend(grid: Grid, count: Floats, least: float, blocks: Ints | None) -> tu
         keys = 4 * parent + 2 * (i[cells] >> height & 1) + (j[cells] >> height & 1)
         present = np.bincount(keys) > 0
         node = (present.cumsum() - 1)[keys]
-        split = np.bincount(node, count[cells]) > least
-        if blocks is not None:
-            home = np.empty(len(split), blocks.dtype)
-            home[node] = blocks[cells]
-            split[node[home[node] != blocks[cells]]] = True
-        split &= height > 0
+        split = (np.bincount(node, count[cells]) > least) & (height > 0)
         levels.append(_Level(np.flatnonzero(present) // 4, split, height))
         leaf[cells] = leaves + (~split).cumsum()[node] - 1
         leaves += int(np.count_nonzero(~split))
@@ -125,11 +121,16 @@ def _values(share: Floats, twins: int) -> tuple[Floats, Floats]:
 def sliced(meter: Meter, grid: Grid, twins: int, total: float | None, prior: Floats | None) -> tuple[Estimate, Floats]:
     """The count in each slice and cell, and the part of it that lies in the last twin."""
     cells, parts = len(grid), meter.size // len(grid)
-    whole = adaptive(_Together(meter, cells), grid, total, prior)
-    shares = WHOLE - int(TOGETHER * WHOLE) - _SPARE
+    left = WHOLE - _SPARE
+    if total is None:
+        total, left = meter.measure(np.zeros(meter.size, np.int64), np.array([_ON_TOTAL]))[0], left - _ON_TOTAL
+    signal = max(total, 0) / (meter.size * float(meter.noise(WHOLE).variance) ** 0.5) if parts > twins else 0
+    together = int(WHOLE * max(TOGETHER / (1 + signal**0.5), 0.05))
+    whole = adaptive(_Together(meter, cells, together), grid, total, prior)
+    shares = left - together
     noise = float(meter.noise(shares).variance)
     least = SPLIT_ABOVE * noise**0.5 * parts * twins**2
-    levels, leaf = _descend(grid, whole.count, least, None if meter.blocks is None else meter.blocks[:cells])
+    levels, leaf = _descend(grid, whole.count, least)
     leaves = int(leaf.max()) + 1
     groups = (leaf + leaves * np.arange(parts)[:, None]).ravel()
     measured = meter.measure(groups, np.full(leaves * parts, shares)).reshape(parts, leaves).T

@@ -69,7 +69,7 @@ class Drawing:
     ) -> gpd.GeoDataFrame:
         count, low, high = (each / capping.factor for each in found)
         # Frequent travellers, whom the cap scales down, also take other trips than the rest. The factor is fitted.
-        tilted = replace(capping, doubt=math.hypot(capping.doubt, 1.5 * capping.shift**2))
+        tilted = replace(capping, doubt=math.hypot(capping.doubt, 1.5 * capping.shift**2), shift=0)
         restored = tilted.restore(Estimate(count, low, high, np.zeros(len(count), np.int64)))
         columns: dict[str, Any] = {"origin": ends.labels[stops[:, 0]], "destination": ends.labels[stops[:, -1]]}
         if stops.shape[1] > 2:
