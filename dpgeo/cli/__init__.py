@@ -1,5 +1,7 @@
 """The command line. It exits with 0 on success, 2 on bad input or options, 3 when the budget refuses, and else 1."""
 
+import atexit
+import gc
 import json
 import os
 import sys
@@ -11,8 +13,13 @@ from dpgeo.errors import DpgeoError
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    if arguments is None:
+        # The process is ours. Imports make many objects and little garbage, and at exit none is worth collecting.
+        gc.set_threshold(200_000)
+        atexit.register(gc.freeze)
+        arguments = sys.argv[1:]
     try:
-        given = parse(all_commands(), sys.argv[1:] if arguments is None else arguments)
+        given = parse(all_commands(arguments[0] if arguments else None), arguments)
     except SystemExit as stop:
         return int(stop.code or 0)
     from dpgeo.cli.terminal import showing_progress

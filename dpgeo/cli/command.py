@@ -33,11 +33,15 @@ class Command:
     example: str = ""
 
 
-def all_commands() -> list[Command]:
+def all_commands(wanted: str | None = None) -> list[Command]:
+    """Only the module called `wanted` is imported, if there is one and it has a command that starts with that word."""
     from dpgeo.cli import commands
 
-    modules = (import_module(f"{commands.__name__}.{each.name}") for each in pkgutil.iter_modules(commands.__path__))
-    return [command for module in modules for command in module.COMMANDS]
+    def of(*names: str) -> list[Command]:
+        return [command for name in names for command in import_module(f"{commands.__name__}.{name}").COMMANDS]
+
+    names = [each.name for each in pkgutil.iter_modules(commands.__path__)]
+    return [each for each in (of(wanted) if wanted in names else ()) if each.name.split()[0] == wanted] or of(*names)
 
 
 def require_destination(options: DestinationOptions) -> None:

@@ -18,7 +18,7 @@ from dpgeo.methods.flat import flat
 
 TOGETHER = 0.65
 """The most that the map of all parts together gets of the budget. It gets less the better the parts can stand alone."""
-SPLIT_ABOVE = 6
+SPLIT_ABOVE = 10
 """A block is split while its count per part exceeds this many deviations of the noise."""
 _ON_TOTAL = 50
 _SPARE = 32  # shares kept back, since a small request is rounded up to one
