@@ -7,18 +7,24 @@ from typing import Any
 from qgis.core import (
     QgsProcessingException,
     QgsProcessingOutputNumber,
-    QgsProcessingOutputString,
     QgsProcessingParameterBoolean,
 )
 
-from . import destinations, ledger, points, polygons, process, releases, results, values
+from . import destinations, ledger, points, polygons, process, reference, releases, results, values
 from .base import Algorithm
 from .call import Call
 from .tool import Tool
 from .wording import Wording
 
 # By kind of option, the module that gives its `parameters` and can `read` them. `values` has all other kinds.
-_KINDS = {"ledger": ledger, "polygons": polygons, "release": releases, "destination": destinations, "source": points}
+_KINDS = {
+    "ledger": ledger,
+    "polygons": polygons,
+    "release": releases,
+    "destination": destinations,
+    "reference": reference,
+    "source": points,
+}
 # The order of reading. Plain values come first and the points last, since their hand-over depends on the rest.
 _TURNS = {kind: turn for turn, kind in enumerate(_KINDS)}
 
@@ -37,13 +43,12 @@ class CommandAlgorithm(Algorithm):
                 if option.suggested is not None:
                     parameter.setGuiDefaultValueOverride(option.suggested)
                 self.add(parameter, self._wording.plain(option.help), advanced=option.advanced)
+        outputs = [QgsProcessingOutputNumber(key, key.replace("_", " ").capitalize()) for key in self._tool.figures]
         if self._tool.layers:
             load = QgsProcessingParameterBoolean("LOAD", "Add the result to the project", True)
             self.add(load, "Add the layers as a styled group when the algorithm ends.", advanced=True)
-            outputs = results.outputs(self._tool.layers)
-        else:
-            outputs = [QgsProcessingOutputString("SUMMARY", "Summary")]
-        for output in (*outputs, *(QgsProcessingOutputNumber(key, key.capitalize()) for key in self._tool.figures)):
+            outputs += results.outputs(self._tool.layers)
+        for output in outputs:
             self.addOutput(output)
 
     def checkParameterValues(self, parameters: dict[str, Any], context: Any) -> Any:
@@ -68,7 +73,7 @@ class CommandAlgorithm(Algorithm):
                 raise QgsProcessingException(self._refusal)
             if self._tool.adjust:
                 self._tool.adjust(call.options)
-            data, summary = process.run(call, self._wording)
+            data = process.run(call, self._wording)
         finally:
             for database in call.databases:
                 database.forget()
@@ -76,4 +81,4 @@ class CommandAlgorithm(Algorithm):
         if call.place:
             load = self.parameterAsBoolean(parameters, "LOAD", context)
             found |= results.deliver(call.place, call.place.release(data["name"]), context, load=load)
-        return found if self._tool.layers else found | {"SUMMARY": summary}
+        return found

@@ -97,6 +97,20 @@ TOOLS = [
         takes_tables=True,
     ),
     Tool(
+        "mask",
+        "mask",
+        "Mask records (weaker)",
+        PUBLISH,
+        "Masking is weaker than publishing a private map: the records are real, and NOT differentially private. Use it "
+        "only where a rule demands one record for each case.\n\nThe method donut moves each point by a random distance "
+        "between the shortest and the longest move. planar-laplace and gaussian take a mean move instead. k-anonymous "
+        "gives each record a box that at least k people share. Fill in only what your method needs.\n\nNo column is "
+        "carried over unless you list it.",
+        (*_WHO, "method", "min_distance", "max_distance", "distance", "k", "keep"),
+        ("masked",),
+        changed={"report": {"formats": "JSON files (*.json)"}},
+    ),
+    Tool(
         "creategrid",
         "grid",
         "Create grid",
@@ -116,6 +130,7 @@ TOOLS = [
         "there are.\n\nIt reads no points and costs nothing. Take the guesses from public knowledge, such as an annual "
         "report.",
         ("region", "people", "points", "epsilon"),
+        figures={"SUGGESTED_CELL": lambda plan: plan["cell"]},
     ),
     Tool(
         "evaluate",

@@ -23,6 +23,8 @@ class Option:
     advanced: bool = True
     parent: str | None = None
     """For a column: the option that holds its layer, where that is not the points."""
+    formats: str = "HTML files (*.html)"
+    """For an output."""
     suggested: Any = None
     """What the dialog starts with. A script must still give the value."""
 

@@ -33,14 +33,15 @@ def chosen_layer(call: Call, key: str) -> Any:
     """The layer behind a parameter, whatever part of it is to be used."""
     value = call.parameters.get(key)
     whole = value.source if isinstance(value, QgsProcessingFeatureSourceDefinition) else value
-    return call.algorithm.parameterAsVectorLayer({key: whole}, key, call.context)
+    if (layer := call.algorithm.parameterAsVectorLayer({key: whole}, key, call.context)) is None:
+        raise QgsProcessingException(call.algorithm.invalidSourceError(call.parameters, key))
+    return layer
 
 
 def read(option: Option, call: Call) -> None:
     if not call.given(option.key):
         return
-    if (layer := chosen_layer(call, option.key)) is None:
-        raise QgsProcessingException(call.algorithm.invalidSourceError(call.parameters, option.key))
+    layer = chosen_layer(call, option.key)
     origin = origin_of(layer)
     _check_named(call, layer, origin)
     if not call.tool.reads_points:
@@ -77,7 +78,7 @@ def _check_named(call: Call, layer: Any, origin: Origin) -> None:
 
 def _columns(call: Call, layer: Any) -> list[str]:
     """The layer's columns that the command may read."""
-    if call.options.get("domain") and not call.options.get("columns"):
+    if call.options.keys() & {"domain", "noise"}:  # These name columns in ways of their own.
         return list(layer.fields().names())
     options = (each for each in call.tool.options() if each.kind in ("column", "columns") and not each.parent)
     return list(dict.fromkeys(name for each in options for name in fields_of(call, each)))

@@ -31,8 +31,8 @@ class Failed(Exception):
     pass
 
 
-def run(call: Call, wording: Wording) -> tuple[Any, str]:
-    """What the command prints as JSON, and its summary."""
+def run(call: Call, wording: Wording) -> Any:
+    """What the command prints as JSON."""
     try:
         try:
             return _run(call, wording)
@@ -46,7 +46,7 @@ def run(call: Call, wording: Wording) -> tuple[Any, str]:
         raise QgsProcessingException(wording.plain(str(failure))) from None
 
 
-def _run(call: Call, wording: Wording) -> tuple[Any, str]:
+def _run(call: Call, wording: Wording) -> Any:
     python, environment = interpreter.chosen()
     environment[PASSWORDS] = json.dumps({str(each): each.password for each in call.databases if each.password})
     arguments, feedback = call.arguments(), call.feedback
@@ -71,12 +71,11 @@ def _run(call: Call, wording: Wording) -> tuple[Any, str]:
         finally:
             ended.set()
             child.kill()
-    summary, reason = told.result()
     if child.returncode == 0:
-        return json.loads(printed.result()), summary
+        return json.loads(printed.result())
     if feedback.isCanceled():
         raise Failed("Cancelled. Nothing is half written; `dpgeo budget show` says whether anything was spent.")
-    raise Failed(reason or f"dpgeo ended with code {child.returncode}.\n{summary}")
+    raise Failed(told.result() or f"dpgeo ended with code {child.returncode}. The log may say why.")
 
 
 def _feed(child: Any, rows: Iterator[bytes] | None, feedback: Any) -> None:
@@ -97,25 +96,21 @@ def _watch(child: Any, feedback: Any, ended: threading.Event) -> None:
                 child.kill()
 
 
-def _relay(stderr: Any, feedback: Any, wording: Wording) -> tuple[str, str]:
-    """Show progress and notes as they come. Returns the notes after the last progress, and the error if any."""
-    notes: list[str] = []
+def _relay(stderr: Any, feedback: Any, wording: Wording) -> str | None:
+    """Show progress and notes as they come. Returns the error, if dpgeo ends with one."""
     stage = ""
     for raw in stderr:
         line = raw.decode(errors="replace").rstrip()
         if line.startswith("dpgeo: "):
-            return "\n".join(notes), f"{line[7:]}\n{stderr.read().decode(errors='replace')}".strip()
+            return "\n".join([line[7:], *stderr.read().decode(errors="replace").splitlines()])
         if progress := _PROGRESS.fullmatch(line):
             if progress[2] != stage:
                 stage = progress[2]
                 feedback.setProgressText(stage)
-            start, end = _STAGES.get(stage, (feedback.progress(), 85))
+            start, end = _STAGES.get(stage, (5, 85))
             feedback.setProgress(max(feedback.progress(), start + (end - start) * float(progress[1].strip("-") or 0)))
-            notes.clear()
+        elif "  " in line:  # It is in columns, which the log's HTML would close up.
+            feedback.pushCommandInfo(re.sub(" {2,}", lambda gap: "\xa0" * len(gap[0]), wording.plain(line)))
         else:
-            notes.append(wording.plain(line))
-            if "  " in line:  # It is in columns, which the log's HTML would close up.
-                feedback.pushCommandInfo(re.sub(" {2,}", lambda gap: "\xa0" * len(gap[0]), notes[-1]))
-            else:
-                feedback.pushInfo(notes[-1])
-    return "\n".join(notes), ""
+            feedback.pushInfo(wording.plain(line))
+    return None

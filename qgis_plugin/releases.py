@@ -19,6 +19,7 @@ from .call import Call
 from .database import Database
 from .declaration import DECLARATION, Option
 from .origin import origin_of
+from .points import chosen_layer
 from .tool import Tool
 
 
@@ -93,8 +94,7 @@ def read(option: Option, call: Call) -> None:
         call.options[option.name] = call.read("File", "FILE")
     if not call.given(option.key):
         return
-    if (layer := call.read("VectorLayer", option.key)) is None:
-        raise QgsProcessingException(call.algorithm.invalidSourceError(call.parameters, option.key))
+    layer = chosen_layer(call, option.key)
     origin, uri = origin_of(layer), QgsDataSourceUri(layer.source())
     if origin.source is None:
         raise QgsProcessingException(f"{layer.name()} is no layer of a dpgeo release. “Load a release” adds those.")

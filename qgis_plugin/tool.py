@@ -9,20 +9,8 @@ from typing import Any
 from .declaration import Option, options_of
 
 # The chosen layers answer these.
-_FROM_LAYERS = (
-    "layer",
-    "table",
-    "query",
-    "where",
-    "x",
-    "y",
-    "geometry",
-    "source_crs",
-    "encoding",
-    "decimal",
-    "from_schema",
-)
-_DETAILS = ("_layer", "_table")
+_FROM_LAYERS = ("layer", "table", "query", "where", "x", "y", "geometry", "encoding", "decimal", "from_schema")
+_DETAILS = ("_layer", "_table", "_crs")
 _FOR_POSTGIS = ("schema", "readers", "same_database")
 
 # Where a dialog must say something else than the command line does.
@@ -32,6 +20,7 @@ _IN_QGIS: dict[str, dict[str, Any]] = {
     "release": {"help": "Any layer of the release, from a GeoPackage or from PostGIS."},
     "like": {"help": "Any layer of an earlier release, whose grid is used in place of a region and a cell size."},
     "shape": {"default": "hex", "help": "Hexagons, squares, or rectangles with a cell size such as 200x100."},
+    "addresses": {"kind": "reference"},
     "zone_label": {"kind": "column", "parent": "zones"},
     "totals": {"kind": "column", "parent": "zones"},
     "dataset": {

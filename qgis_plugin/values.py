@@ -45,7 +45,7 @@ def parameters(option: Option, tool: Tool) -> list[Any]:
     if option.kind == "file":
         return [QgsProcessingParameterFile(*names, optional=optional)]
     if option.kind == "output":
-        page = QgsProcessingParameterFileDestination(*names, "HTML files (*.html)", optional=optional)
+        page = QgsProcessingParameterFileDestination(*names, option.formats, optional=optional)
         page.setCreateByDefault(option.required)
         return [page]
     return [QgsProcessingParameterString(*names, default, optional=not option.required)]

@@ -52,7 +52,7 @@ def test_qgis_process_runs_a_plan(installed):
     values = [f"EXTENT={GRID['EXTENT']}", "PEOPLE=20000", "SHAPE=square", "CELL=400"]
     done = subprocess.run([*command, *values], env=environment, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr
-    assert "400" in json.loads(done.stdout)["results"]["SUMMARY"]
+    assert json.loads(done.stdout)["results"] == {"SUGGESTED_CELL": 400}
     assert "--shape=square" in done.stdout
 
 
@@ -92,3 +92,18 @@ def test_rules_come_as_lines_and_a_table(qgis, file, districts, tmp_path):
     results = qgis.run_as_task("rules", INPUT=file, PERSON="rider", EPSILON=50, OUTPUT=tmp_path / "o.gpkg", **zones)
     assert city.layer(results["RULES"])["confidence"].tolist() == pytest.approx([2 / 3] * 2, abs=0.05)
     assert [each["name"] for each in qgis.groups()[0][1]] == ["o_rules", "o_itemsets"]
+
+
+def test_a_selection_is_masked_and_the_dialog_says_that_this_is_weaker(qgis, table, file, trips, tmp_path):
+    assert "weaker than publishing" in qgis.algorithms()["mask"]["help"]
+    qgis.select(table, "mode = 'taxi'")
+    ring = {"PERSON": "rider", "MIN_DISTANCE": 100, "MAX_DISTANCE": 300, "KEEP": ["number"], "NOISE": "fare:1"}
+    files = {"ADDRESSES": file, "REPORT": tmp_path / "report.json", "OUTPUT": tmp_path / "o.gpkg"}
+    dialog = qgis.dialog_values("dpgeo:mask") | {"INPUT": {"layer": table, "selected": True}}
+    masked = city.layer(qgis.run_as_task("mask", **dialog | ring | files)["MASKED"]).to_crs(32610)
+    assert sorted(masked["number"].astype(int)) == list(range(0, len(trips), 4))
+    moves = masked.distance(trips.to_crs(32610).iloc[masked["number"].astype(int)], align=False)
+    assert 98 < moves.min() < moves.max() < 302
+    assert {"fare", "rider", "mode"} & set(masked) == {"fare"}
+    assert "NOT differentially private" in qgis.groups()[0][1][0]["abstract"]
+    assert json.loads(files["REPORT"].read_text())

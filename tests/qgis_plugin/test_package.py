@@ -1,5 +1,6 @@
 import ast
 import configparser
+import json
 import subprocess
 import sys
 import zipfile
@@ -22,6 +23,22 @@ def test_the_zip_is_fit_for_the_plugin_repository(installed):
     facts.read(installed / "plugins/dpgeo_qgis/metadata.txt")
     assert facts["general"]["version"] == __version__
     assert "geopandas" in facts["general"]["about"]
+
+
+def test_nothing_is_needed_beyond_what_qgis_installers_ship(installed):
+    needs = json.loads((installed / "plugins/dpgeo_qgis/declaration.json").read_text())["needs"]
+    assert set(needs) <= {
+        "python",
+        "geopandas",
+        "numpy",
+        "pandas",
+        "psycopg",
+        "pyarrow",
+        "pyogrio",
+        "pyproj",
+        "scipy",
+        "shapely",
+    }
 
 
 def test_dpgeo_and_its_ledger_run_from_the_bundle_alone(installed, tmp_path):

@@ -87,7 +87,7 @@ def test_a_second_release_is_refused_in_the_dialogs_words_until_the_budget_is_se
     assert qgis.run("aliasbudget", INPUT=moved, DATASET=f"{file}#trips")["SPENT"] == 1
     shown = qgis.run("showbudget", INPUT=moved)
     assert (shown["TOTAL"], shown["SPENT"], shown["LEFT"]) == (2.5, 1, 1.5)
-    assert "first" in shown["SUMMARY"]
+    assert any(line.endswith("first") for line in qgis.logged())
 
 
 @pytest.mark.parametrize(
