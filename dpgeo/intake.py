@@ -60,8 +60,8 @@ class Sorter:
         self._amount = DWELL if options.dwell else options.value or options.weight
         self._person, self._bounds, self._weighted = options.person, options.bounds, options.weighted
 
-    def __call__(self, batch: Batch) -> tuple[Rows, pa.Array | None, Census]:
-        """The rows that are kept, their ids, and a count of the others."""
+    def __call__(self, batch: Batch, people: People | None = None) -> tuple[Rows, pa.Array | None, Census]:
+        """The rows that are kept, their ids, and a count of the others. `people` numbers the ids, in their place."""
         census = Census()
         unusable: dict[str, Bools] = {}
         outside: dict[str, Bools] = {}
@@ -80,19 +80,20 @@ class Sorter:
             parts = np.rint((np.nan_to_num(amounts).clip(least, most) - zero) / (most - zero) * POINT).astype(np.int32)
             rows = Rows(bins, mass=parts) if self._weighted else Rows(bins, value=parts)
         keep = census.sift(unusable, outside)
-        if census.kept == census.rows:
-            return rows, batch.person, census
-        return rows.where(keep), None if batch.person is None else batch.person.filter(keep), census
+        ids = batch.person
+        if people and ids is not None and not ids.null_count and census.kept > 0.9 * census.rows:
+            # Numbering a few people who turn out to have no rows is quicker than copying everyone else's id.
+            rows, ids = replace(rows, person=people(ids)), None
+        if census.kept < census.rows:
+            rows, ids = rows.where(keep), None if ids is None else ids.filter(keep)
+        if people and ids is not None:
+            rows, ids = replace(rows, person=people(ids)), None
+        return rows, ids, census
 
 
 def sorted_rows(source: Source, sorter: Sorter, people: People, census: Census) -> Iterator[Rows]:
     """Read the source once, with its people numbered by `people` and all of its rows counted in `census`."""
-
-    def sort(batch: Batch) -> tuple[Rows, Census]:
-        rows, ids, counted = sorter(batch)
-        return rows if ids is None else replace(rows, person=people(ids)), counted
-
-    for rows, counted in mapped(sort, source.batches()):
+    for rows, _, counted in mapped(lambda batch: sorter(batch, people), source.batches()):
         census.add(counted)
         progress.report("Reading points", min(census.rows / source.rows, 1) if source.rows else None)
         yield rows

@@ -7,6 +7,7 @@ ended at an empty slot, so it is never added twice.
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 
 import numpy as np
 import pyarrow as pa
@@ -25,9 +26,9 @@ def _words(ids: pa.Array) -> Iterator[tuple[Ints | slice, Words]]:
     """Strings or bytes, grouped by their number of words. The last word ends with the number of bytes used in it."""
     large = ids.type in (pa.large_string(), pa.large_binary())
     offsets = np.frombuffer(ids.buffers()[1], np.int64 if large else np.int32)[ids.offset : ids.offset + len(ids) + 1]
-    data = np.concatenate(
-        [np.frombuffer(ids.buffers()[2] or b"", np.uint8)[offsets[0] : offsets[-1]], np.zeros(8, "u1")]
-    )
+    data, size = np.frombuffer(ids.buffers()[2] or b"", np.uint8)[offsets[0] :], offsets[-1] - offsets[0]
+    if len(data) < size + 8:  # The last word of the last id reaches past its end.
+        data = np.concatenate([data, np.zeros(8, np.uint8)])
     starts, lengths = offsets[:-1] - offsets[0], np.diff(offsets)
     shortest, longest, full = int(lengths.min()), int(lengths.max()), lengths >> 3
     counts = [longest >> 3] if shortest >> 3 == longest >> 3 else np.flatnonzero(np.bincount(full))
@@ -83,8 +84,8 @@ class _Table:
 
     def _probe(self, words: Words, slots: Ints) -> tuple[Ints, Ints]:
         entries = self.slots.take(slots).astype(np.intp)
-        numbers, other = self.numbers.take(entries), np.zeros(len(slots), bool)
-        other[np.flatnonzero(self.words.take(entries, axis=0) != words) // words.shape[1]] = True
+        numbers, differs = self.numbers.take(entries), self.words.take(entries, axis=0) != words
+        other = reduce(np.logical_or, differs.T)
         if (on := np.flatnonzero(other & (entries > 0))).size:
             numbers[on], slots[on] = self._probe(words.take(on, axis=0), (slots[on] + 1) % len(self.slots))
         return numbers, slots
@@ -96,10 +97,11 @@ class _Table:
             # Equal ids end at the same slot, and one row takes each slot.
             order = np.sort(slots[new] << 32 | new)
             first = order[np.diff(order >> 32, prepend=-1) > 0] & 0xFFFFFFFF
-            entries = np.arange(self.used, self.used + len(first))
-            self.words[entries], self.numbers[entries] = words[first], numbering(first)
-            self.slots[slots[first]] = entries
-            self.used += len(first)
+            start, self.used = self.used, self.used + len(first)
+            self.words[start : self.used] = words.take(first, axis=0)
+            self.numbers[start : self.used] = numbers[first] = numbering(first)
+            self.slots[slots[first]] = np.arange(start, self.used)
+            new = new[numbers[new] < 0]
             numbers[new], slots[new] = self._probe(words.take(new, axis=0), slots[new])
         return numbers
 

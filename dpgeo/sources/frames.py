@@ -27,7 +27,7 @@ def open_frame(options: SourceOptions, wanted: Wanted) -> Source:
     if hasattr(frame, "to_delayed") and hasattr(frame, "columns"):
         from dpgeo.sources.partitions import DaskSource
 
-        return DaskSource(frame, options, wanted)
+        return DaskSource(frame if frame.ndim == 2 else frame.to_frame("geometry"), options, wanted)
     if hasattr(frame, "__arrow_c_stream__"):
         return TableSource([ArrowTable(pa.table(frame))], options, wanted)
     raise InputError(
