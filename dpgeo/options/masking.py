@@ -46,6 +46,11 @@ def noise_sizes(value: Any) -> dict[str, float]:
     return {parsers.text(name).strip(): between(1e-12, 10**15, parsers.number)(size) for name, size in pairs}
 
 
+def check_response(categories: tuple[str, ...], truth: float) -> None:
+    if truth * len(categories) <= 1:
+        raise InputError("Give two or more --categories, and a --truth above 1 / their number, or nothing is left.")
+
+
 @dataclass(kw_only=True)
 class MaskOptions(DestinationOptions, SourceOptions):
     person: str | None = PersonOptions.same("person")
@@ -237,7 +242,7 @@ class MaskOptions(DestinationOptions, SourceOptions):
             raise InputError(
                 "--randomise COLUMN goes with --categories, the public list of its values, and --truth needs both."
             )
-        if self.categories and (self.truth or USUAL_TRUTH) * len(self.categories) <= 1:
-            raise InputError("Give two or more --categories, and a --truth above 1 / their number, or nothing is left.")
+        if self.categories:
+            check_response(self.categories, self.truth or USUAL_TRUTH)
         if self.rotate and len(self.rotate) < 2:
             raise InputError("--rotate needs two or more columns. For one, use --noise.")
