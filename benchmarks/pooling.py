@@ -23,8 +23,8 @@ SETS = {
     "gowalla_nyc": {"region": (-74.26, 40.49, -73.69, 40.92), "person": "unit"},
     "chicago_assaults": {"region": (-87.95, 41.64, -87.52, 42.03), "one_row_per_person": True},
 }
-POOLS = [(2, 0), (3, 0), (10, 0), (2, 1), (3, 1), (3, 2), (10, 1), (10, 5), (10, 9)]
-CELL, EPSILON, RUNS, REPEATS = 400, 1, 12, 2
+POOLS = [(2, 0), (3, 0), (10, 0), (3, 1), (3, 2), (10, 1), (10, 5), (10, 9)]
+CELL, EPSILON, RUNS, REPEATS = 400, 1, 100, 2
 
 
 def timed(function: str, source: Path, options: dict, written: bool = False) -> tuple[np.ndarray, float]:
@@ -66,10 +66,10 @@ def errors(root: Path, folder: Path, workers: Executor) -> None:
         data, planned = folder / f"{name}.parquet", options | {"cell": CELL, "epsilon": EPSILON}
         exact = {"person": None, "one_row_per_person": True, "method": "flat", "epsilon": 1000}
         truth, _ = timed("publish", data, planned | exact)
-        alone = np.mean([cell_error(truth, timed("publish", data, planned)[0]) for _ in range(3 * RUNS)])
+        alone = np.mean([cell_error(truth, timed("publish", data, planned)[0]) for _ in range(RUNS // 2)])
         columns.append([f"{alone:.4f}"])
         for sites, colluders in POOLS:
-            pool, runs = Pool(root, data, sites, colluders, planned), RUNS // 3 if colluders else RUNS
+            pool, runs = Pool(root, data, sites, colluders, planned), 4 if colluders else RUNS // sites
             ratios = [cell_error(truth, pool.run(workers)[0][0]) / alone for _ in range(runs)]
             columns[-1].append(f"x {np.mean(ratios):.2f} ± {np.std(ratios, ddof=1) / runs**0.5:.2f}")
     print("| Sites | Colluders | Noise | " + " | ".join(f"Error on {name}" for name in SETS) + " |")

@@ -33,7 +33,9 @@ class Folder:
     def read(self, round: int, site: str) -> bytes | None:
         """A whole file, or None if there is none."""
         try:
-            with os.fdopen(os.open(self.path / self.name(round, site), _CAREFULLY), "rb") as file:
+            with open(
+                self.path / self.name(round, site), "rb", opener=lambda path, _: os.open(path, _CAREFULLY)
+            ) as file:
                 status = os.fstat(file.fileno())
                 if not stat.S_ISREG(status.st_mode) or status.st_size > self._largest:
                     raise Unready("is not a plain file of a size that this plan allows")

@@ -101,8 +101,7 @@ def _take_part(task: MapTask | RulesTask, job: Job, exchange: Exchange, options:
         # Nobody pays until every site has read its data and found room in its budget.
         greetings = exchange.greet({"checks": options.checks})
         exchange.journal.unchanged("data", exact.sums(1, task.singles).values)
-        paid = job.charge()
-    result = _measure(task, exact, paid, exchange)
+        result = _measure(task, exact, job.charge(), exchange)
     metadata = Job(plan.public, task.wanted).metadata(task.kind)
     metadata |= {
         "checks": any(each.get("checks") for each in greetings),

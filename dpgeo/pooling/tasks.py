@@ -40,7 +40,7 @@ def _plain(facts: dict[str, Any], arrays: Arrays, metadata: dict[str, Any]) -> d
 class MapTask:
     def __init__(self, plan: Plan, public: PublishOptions, own: PublishOptions) -> None:
         self._public, self._own = public, own
-        self._layout = Layout(plan.grid or places_of(public), Slices(public, public.timezone))
+        self._layout = Layout(plan.grid or places_of(public), Slices(own, public.timezone))
         if self._layout.bins > MOST_ROWS:
             raise InputError(f"The plan has more than the limit of {MOST_ROWS:,} rows.")
         self.kind, self.largest = "zones" if public.zoned else "grid", 128 * self._layout.bins

@@ -13,6 +13,7 @@ from dpgeo.errors import BudgetError, InputError
 from dpgeo.itemsets import candidates
 from dpgeo.private.account import Account
 from tests import city
+from tests.postgis.server import run
 
 ITEMS = list("abcdefghij")
 
@@ -129,6 +130,13 @@ def test_zones_give_lines_from_the_antecedent_to_the_consequent(tmp_path, cli):
     (line,) = release.rules.geometry
     assert np.array(line.coords) - (city.WEST, city.SOUTH) == pytest.approx(np.array([[250, 50], [50, 50]]))
     assert cli(*command, "--to", tmp_path / "again.gpkg").returncode == 3
+
+
+def test_categories_come_from_a_plain_table_and_go_back_to_the_database(database):
+    run(database, "CREATE TABLE bought AS SELECT n / 2 AS who, 7 + mod(n, 2) AS code FROM generate_series(0, 8) n")
+    given = {"person": "who", "by": "code", "categories": [7, 8], "epsilon": city.EXACT}
+    dpgeo.rules(database, table="bought", to=database, name="shop", **given)
+    assert counts(dpgeo.read(database, "shop")) == {"7": 5, "8": 4, "7 + 8": 4}
 
 
 def baskets_in(folder, text, encoding="utf-8", **given):

@@ -100,6 +100,19 @@ def test_a_site_may_have_no_rows_or_its_own_table_and_column_names(tmp_path, dat
     assert (releases[1].balance.dataset, releases[1].balance.spent.epsilon) == ("public.trips", city.EXACT)
 
 
+def test_a_site_renames_the_plans_columns_and_keeps_its_own_clock(tmp_path):
+    columns = {"person": "rider", "time": "time", "by": "mode", "value": "fare"}
+    planned = columns | {"cycle": "hour", "categories": "bus", "bounds": "0,8", "max_points": 3, "method": "flat"}
+    planned |= {"cell": 800, "epsilon": city.EXACT}
+    pool = Pool(tmp_path, TOWN, 2, **planned)
+    tokyo = pool.data["b"].assign(time=pool.data["b"].time + pd.Timedelta("9h")).add_prefix("my_")
+    own = {name: f"my_{column}" for name, column in (columns | {"x": "x", "y": "y"}).items()}
+    first, second = pool.run({"b": own | {"source": tokyo, "timezone": "Asia/Tokyo"}})
+    assert first.metadata == second.metadata
+    alone = city.publish(TOWN, **planned).cells
+    assert second.cells[["count", "sum"]].to_numpy() == pytest.approx(alone[["count", "sum"]].to_numpy(), abs=0.05)
+
+
 def test_sites_in_separate_processes_write_the_same_map(tmp_path, cli, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "shared").mkdir()
