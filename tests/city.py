@@ -52,5 +52,6 @@ def tallies(source, **given):
 
 def true_counts(frame, cells):
     """The points in each of a release's square cells."""
-    counts = frame.groupby([frame.x // 100, frame.y // 100]).size()
+    edge = round(cells.area.iloc[0] ** 0.5)
+    counts = frame.groupby([frame.x // edge, frame.y // edge]).size()
     return counts.reindex(pd.MultiIndex.from_frame(cells[["i", "j"]].astype(float)), fill_value=0).to_numpy()

@@ -1,8 +1,11 @@
 import os
 import subprocess
 import sys
+import zlib
 from pathlib import Path
+from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from hypothesis import settings
 
@@ -21,6 +24,13 @@ def home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("DPGEO_HOME", str(folder))
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
     return folder
+
+
+@pytest.fixture(autouse=True)
+def repeatable_noise(request, monkeypatch):
+    """Feed the samplers seeded bytes, so that a test gives the same result each time. dpgeo itself takes no seed."""
+    generator = np.random.default_rng(zlib.crc32(request.node.name.encode()))
+    monkeypatch.setattr("dpgeo.private.chance.os", SimpleNamespace(urandom=generator.bytes))
 
 
 @pytest.fixture

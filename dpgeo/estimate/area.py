@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from dpgeo.arrays import Floats, Ints
+from dpgeo.estimate.capping import HOMEBOUND
 from dpgeo.estimate.result import Estimate
 
 
@@ -14,7 +15,7 @@ def area_terms(noise_scale: float, lump: float) -> dict[str, float]:
 
     The second is for what the estimate cannot know: where in a block its points lie, and whose they are.
     """
-    return {"block_doubt": 9 * noise_scale**2, "point_doubt": 8 * (noise_scale + 1) + 0.2 * lump}
+    return {"block_doubt": 9 * noise_scale**2, "point_doubt": 8 * (noise_scale + 1) + HOMEBOUND * lump}
 
 
 def area_sums(

@@ -20,7 +20,7 @@ def text(value: Any) -> str:
 
 def texts(value: Any) -> tuple[str, ...]:
     """A list, or comma-separated text in which an item that holds a comma is quoted."""
-    given = next(csv.reader([value.replace("\n", " ")], skipinitialspace=True)) if isinstance(value, str) else value
+    given = next(csv.reader([" ".join(value.splitlines())], skipinitialspace=True)) if isinstance(value, str) else value
     items = tuple(str(item).strip() for item in given)
     if not items or not all(items) or len(set(items)) < len(items):
         raise ValueError("give a comma-separated list with no blank or repeated item")
@@ -62,4 +62,4 @@ def flag(value: Any) -> bool:
 
 
 def path(value: Any) -> Path:
-    return Path(text(os.fspath(value))).expanduser()
+    return Path(os.path.expanduser(text(os.fspath(value))))  # noqa: PTH111 - Path.expanduser raises for ~stranger

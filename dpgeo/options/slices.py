@@ -29,7 +29,7 @@ def period_value(value: Any) -> tuple[datetime, datetime]:
 
 def step_value(value: Any) -> tuple[int, str]:
     if isinstance(value, tuple):
-        value = f"{value[0]}{value[1]}"
+        value = "".join(map(str, value))
     found = re.fullmatch(rf"([1-9]\d{{0,3}}) ?({'|'.join(STEPS)})", parsers.text(value).strip().lower())
     if not found:
         raise ValueError("give a step such as 15min, 1h, 1d, 1w, 1mo or 1y; for hours of the day, use --cycle hour")

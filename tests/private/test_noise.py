@@ -16,6 +16,11 @@ from dpgeo.private.noise import GRAIN, discrete_gaussian, discrete_laplace, geom
 DRAWS = 100_000
 
 
+@pytest.fixture(autouse=True)
+def repeatable_noise():
+    """These tests keep the operating system's own bytes."""
+
+
 def limit(count):
     """The gap between two distribution functions that chance passes once in 1e11 (Dvoretzky, Kiefer, Wolfowitz)."""
     return (np.log(2e11) / (2 * count)) ** 0.5
