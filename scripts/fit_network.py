@@ -117,6 +117,7 @@ def first_weights(rng):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=12_000)
+    parser.add_argument("--minutes", type=float, default=np.inf, help="finish by then, even if steps remain")
     parser.add_argument("--rate", type=float, default=3e-3)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--start", type=Path, help="weights to go on from")
@@ -128,7 +129,9 @@ def main():
     network = Learner(dict(np.load(options.start)) if options.start else first_weights(rng))
     weights = [weight.requires_grad_() for weight in network.weights.values()]
     optimiser, cases, typical = Soap(weights), deque(maxlen=1500), 1.0
+    began = time.monotonic()
     for step in range(options.steps):
+        done = max((step + 1) / options.steps, (time.monotonic() - began) / 60 / options.minutes)
         for _ in range(1 if cases else 60):
             cases.append(some_case(rng))
         for _ in range(MAPS_PER_STEP):
@@ -140,10 +143,12 @@ def main():
             typical *= 1.02 if size > typical else 0.98  # follows the median, so that no one map throws the weights
             for weight, gradient in zip(weights, gradients, strict=True):
                 weight.grad = gradient / max(size, typical) + (0 if weight.grad is None else weight.grad)
-        optimiser.step(options.rate * min((step + 1) / 50, 1, 1.5 * (1 - step / options.steps)))
-        if step % 250 == 0 or step == options.steps - 1:
+        optimiser.step(options.rate * np.clip(1.2 * (1 - done), 0, min((step + 1) / 50, 1)))
+        if step % 250 == 0 or done >= 1:
             print(f"step {step}, {time.process_time():.0f} s, gradient {typical:.2f}", flush=True)
             np.savez_compressed(options.out, **{k: v.astype(np.float16) for k, v in network.snapshot().items()})
+        if done >= 1:
+            break
 
 
 if __name__ == "__main__":

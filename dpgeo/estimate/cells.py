@@ -33,14 +33,16 @@ def conclude(evidence: Evidence, noise: Callable[[int], Noise], network: Network
         margin = float(law.margin())
         if evidence.whole:
             seen = np.rint(seen)
-            count[cells] = _whole(count[cells], float(law.variance))
+            count[cells] = _whole(count[cells], seen, float(law.variance))
         low[cells], high[cells] = seen - margin, seen + margin
     return Estimate(count, low.clip(0, count), np.maximum(high, count), reading.level[owner].astype(np.int64))
 
 
-def _whole(counts: Floats, variance: float) -> Floats:
-    """Where the noise is often zero, the nearest whole number is often exactly right."""
-    return np.where((variance < 0.02) | ((variance < 10) & (counts > 5)), np.rint(counts), counts)
+def _whole(counts: Floats, answers: Floats, variance: float) -> Floats:
+    """Where the noise is often zero, a whole number is often exactly right."""
+    if variance < 0.02:  # The answer is then hard to better, unless it is a stray 1 on empty ground.
+        return np.where(answers + (counts > 0.5) > 1, answers, 0)
+    return np.where((variance < 10) & (counts > 5), np.rint(counts), counts)
 
 
 def spread(network: Network, evidence: Evidence, reading: Reading) -> tuple[Array, Ints]:

@@ -17,8 +17,9 @@ from dpgeo.estimate.tree import Tree
 from dpgeo.lattice.cells import Grid
 from dpgeo.measuring import WHOLE, Meter
 from dpgeo.methods.adaptive_rounds import NestedRounds, PlainRounds
+from dpgeo.methods.flat import measure_all
 
-EXACT = 2.5e-4
+EXACT = 4e-4
 """Whole-number noise of less variance than this is so rare that no descent beats measuring each cell."""
 
 
@@ -43,23 +44,26 @@ def adaptive(meter: Meter, grid: Grid, total: float | None = None, prior: Floats
 
     `total` is a noisy total that is already paid for, and `prior` a public, non-negative weight for each cell.
     """
-    evidence = Evidence(Tree(grid.i, grid.j), meter.noise(WHOLE), prior)
+    finest = meter.noise(WHOLE)
+    if finest.step == 1 and finest.variance < EXACT:
+        count = measure_all(meter).clip(0)
+        return Estimate(count, count, count, np.zeros(len(count), np.int64))
+    evidence = Evidence(Tree(grid.i, grid.j), finest, prior)
     descend(meter, evidence, total, Policy())
     return conclude(evidence, meter.noise)
 
 
 def descend(meter: Meter, evidence: Evidence, total: float | None, policy: Policy) -> None:
     """Make all the measurements, and add them to `evidence`."""
-    tree = evidence.tree
-    finest = meter.noise(WHOLE)
-    top = 0 if evidence.whole and finest.variance < EXACT else tree.height - 1
+    tree, finest = evidence.tree, meter.noise(WHOLE)
+    top = tree.height - 1
     if (blocks := meter.blocks) is not None:
         runs = 1 + np.count_nonzero(np.diff(blocks[tree.order]))
         top = min(top, int(np.count_nonzero(np.diff(tree.first)[:-1] >= runs)) - 1)
     # Rare whole-number noise grows steeply with each share lost, and a dense map has nothing to rescue.
     frugal = (evidence.whole and finest.variance < 0.1) or (total or 0) > 100 * evidence.unit * tree.cells
     reserve = 0 if frugal or not top else round(policy.reserve)
-    nest = meter.nest(tree.order, WHOLE - reserve) if hasattr(meter, "nest") else None
+    nest = meter.nest(tree.order, WHOLE - reserve)
     rounds = PlainRounds(meter, evidence) if nest is None else NestedRounds(meter, evidence, nest, WHOLE - reserve)
     top = min(top, rounds.first)
     evidence.split[tree.first[top + 1] :] = True

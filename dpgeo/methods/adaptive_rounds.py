@@ -3,17 +3,11 @@
 `ask` gives each block's count and its standard deviation, both in standard deviations of the last round's noise.
 """
 
-from typing import Protocol
-
 import numpy as np
 
 from dpgeo.arrays import Floats, Ints
 from dpgeo.estimate.evidence import Evidence
-from dpgeo.measuring import WHOLE, Meter
-
-
-class Nest(Protocol):
-    def ask(self, starts: Ints, draws: Ints) -> Floats: ...
+from dpgeo.measuring import WHOLE, Meter, Nest
 
 
 class NestedRounds:
@@ -47,16 +41,17 @@ class NestedRounds:
 
 
 class PlainRounds:
-    """For a meter that cannot nest: fresh noise in each round, on shares that grow fast enough to waste little."""
+    """For Gaussian noise, which cannot be nested: each round is measured afresh, on four times the last one's shares."""
+
+    first = 6
 
     def __init__(self, meter: Meter, evidence: Evidence) -> None:
         self.meter, self.evidence, self.left = meter, evidence, WHOLE
-        self.growth, self.first = (4, 6) if meter.noise(WHOLE).gaussian else (3, 8)
-        self.deviation = float(np.sqrt(meter.noise(WHOLE - WHOLE // self.growth).variance))
+        self.deviation = float(np.sqrt(meter.noise(WHOLE * 3 // 4).variance))
 
     def ask(self, nodes: Ints, turn: int) -> tuple[Floats, Floats]:
         evidence = self.evidence
-        shares = max(WHOLE * (self.growth - 1) // self.growth ** (turn + 1), 1) if turn else self.left
+        shares = WHOLE * 3 // 4 ** (turn + 1) if turn else self.left
         self.left -= shares
         answers = self.meter.measure(evidence.tree.owners(nodes), np.full(len(nodes), shares))
         evidence.add(nodes, shares, answers, float(self.meter.noise(shares).variance))

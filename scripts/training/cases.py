@@ -20,9 +20,9 @@ SIDES = {12: 0.02, 32: 0.04, 50: 0.05, 64: 0.08, 100: 0.11, 128: 0.2, 180: 0.16,
 class SimulatedMeter:
     """Seeded noise, which a release must never have."""
 
-    def __init__(self, counts, finest, seed, blocks=None, nests=True):
+    def __init__(self, counts, finest, seed, blocks=None):
         self.counts, self.finest, self.blocks, self.size = counts, finest, blocks, len(counts)
-        self.rng, self.nests = np.random.default_rng(seed), nests and not finest.gaussian
+        self.rng = np.random.default_rng(seed)
 
     def noise(self, shares):
         part = np.asarray(shares) / WHOLE
@@ -33,7 +33,7 @@ class SimulatedMeter:
         return np.bincount(groups + 1, self.counts, len(shares) + 1)[1:] + draw(self.rng, self.noise(shares))
 
     def nest(self, order, shares):
-        if not self.nests:
+        if self.finest.gaussian:
             return None
         step, scale = self.finest.step, self.noise(shares).scale
         up, down = (self.rng.standard_exponential((2, self.size), np.float32) * float(scale / step)).astype(np.int64)
@@ -56,14 +56,13 @@ class Case:
     prior: np.ndarray | None
     total: float | None
     block_level: int | None
-    nests: bool
 
     def meter(self, seed):
         blocks = None
         if self.block_level is not None:
             i, j = ((index - index.min()) >> self.block_level for index in np.nonzero(self.inside))
             blocks = i * len(self.inside) + j
-        return SimulatedMeter(self.truth[self.inside], self.finest, seed, blocks, self.nests)
+        return SimulatedMeter(self.truth[self.inside], self.finest, seed, blocks)
 
     def scorer(self, rng):
         """A small map also stands for a part of a larger one, which costs less to learn from."""
@@ -119,7 +118,7 @@ def some_case(rng, priors=0.2, gaussian=0.12, sides=SIDES):
     density = maps.unit(density * inside)
     law = rng.choice(["gaussian", "capped", "whole"], p=[gaussian, 0.17 * (1 - gaussian), 0.83 * (1 - gaussian)])
     if law == "whole":
-        scale = between(rng, 0.7, 15) if rng.random() < 0.7 else between(rng, 0.12, 150)
+        scale = between(rng, *[(0.7, 15), (0.15, 0.7), (15, 150)][rng.choice(3, p=[0.76, 0.12, 0.12])])
     else:
         scale = between(rng, 0.3, 500)
     finest = Noise(np.array(scale), 1.0 if law == "whole" else 2.0**-20, law == "gaussian")
@@ -135,4 +134,4 @@ def some_case(rng, priors=0.2, gaussian=0.12, sides=SIDES):
     if law == "gaussian" and rng.random() < 0.7:
         block_level = rng.integers(1, 6)
     prior = some_prior(rng, density)[inside] if rng.random() < priors else None
-    return Case(truth.astype(np.float32), inside, tree, finest, prior, total, block_level, rng.random() > 0.04)
+    return Case(truth.astype(np.float32), inside, tree, finest, prior, total, block_level)
