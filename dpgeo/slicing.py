@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dpgeo.arrays import Bools, Ints
+from dpgeo.clocks import to_local
 from dpgeo.errors import InputError
 from dpgeo.options.slices import STEPS, SliceOptions
 
@@ -94,8 +95,7 @@ class Slices:
 
     def _in_cycle(self, moments: Ints) -> Ints:
         if self._zone != "UTC":
-            local = pc.local_timestamp(pa.array(moments, pa.timestamp("us", self._zone)))
-            moments = local.cast(pa.int64()).to_numpy()
+            moments = to_local(moments, self._zone)
         # 1 January 1970 was a Thursday.
         number, length = (moments // _HOUR, 24) if self._options.cycle == "hour" else (moments // (24 * _HOUR) + 3, 7)
         return number - number // length * length

@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dpgeo.arrays import Bools, Ints
+from dpgeo.clocks import from_local
 from dpgeo.errors import InputError
 from dpgeo.sources.numbers import as_number
 from dpgeo.sources.values import as_text, first_where, keep, plain
@@ -40,7 +41,7 @@ def as_time(values: pa.Array, name: str, timezone: str | None = None, date_forma
     if pa.types.is_timestamp(values.type) or pa.types.is_date(values.type):
         if getattr(values.type, "tz", None):
             return values.cast(UTC, safe=False)
-        return _from_local(values.cast(LOCAL, safe=False), timezone)
+        return from_local(values.cast(LOCAL, safe=False), timezone)
     text = as_text(values, name)
     if date_format in _COUNTS:
         told = _counted(as_number(values, name, degrees=True), date_format, timezone)
@@ -64,22 +65,13 @@ def _from_text(text: pa.Array, name: str, timezone: str | None, date_format: str
     return _spelled_out(coded.dictionary, name, timezone, date_format).take(coded.indices)
 
 
-def _from_local(local: pa.Array, timezone: str | None) -> pa.Array:
-    """A time that the clocks repeat is its first occurrence; one that they skip is the moment of the jump."""
-    if timezone in (None, "UTC"):
-        return local.cast(UTC)
-    # Far outside these years, which stand for "unknown" in many databases, zone rules overflow.
-    known = pc.and_(pc.greater(pc.year(local), 1677), pc.less(pc.year(local), 2262))
-    return pc.assume_timezone(keep(local, known), timezone, ambiguous="earliest", nonexistent="latest").cast(UTC)
-
-
 def _counted(numbers: pa.Array, date_format: str, timezone: str | None) -> pa.Array:
     unit, epoch = _COUNTS[date_format]
     micros = pc.multiply(pc.subtract(numbers, float(epoch)), float(unit))
     # A count of days holds 10:00 as 09:59:59.9999997.
     micros = pc.round_to_multiple(keep(micros, pc.less(pc.abs(micros), 2.0**57)), 1000 if epoch else 1)
     local = micros.cast(pa.int64(), safe=False).cast(LOCAL)
-    return _from_local(local, timezone if epoch else None)
+    return from_local(local, timezone if epoch else None)
 
 
 def _by_pattern(text: pa.Array, pattern: str, timezone: str | None) -> pa.Array:
@@ -90,7 +82,7 @@ def _by_pattern(text: pa.Array, pattern: str, timezone: str | None) -> pa.Array:
     except ValueError as error:
         raise InputError(f"--date-format cannot be {pattern!r}: {error}.") from None
     local = plain(pa.array(parsed)).cast(LOCAL, safe=False)
-    return _from_local(local, None if "%z" in pattern.lower() else timezone)
+    return from_local(local, None if "%z" in pattern.lower() else timezone)
 
 
 def _spelled_out(text: pa.Array, name: str, timezone: str | None, date_format: str | None) -> pa.Array:
@@ -165,4 +157,4 @@ def _assembled(fields: dict[str, pa.Array], timezone: str | None) -> pa.Array:
     part = _integers(pc.ascii_rpad(pc.utf8_slice_codeunits(fields["part"], 0, 6), 6, "0"))
     micros = (((days.astype(np.int64) * 24 + hour) * 60 + minute - offset) * 60 + second) * SECOND + part
     clock = pa.array(micros, mask=~valid).cast(LOCAL)
-    return pc.if_else(_given(fields["utc"]) | _given(fields["sign"]), clock.cast(UTC), _from_local(clock, timezone))
+    return pc.if_else(_given(fields["utc"]) | _given(fields["sign"]), clock.cast(UTC), from_local(clock, timezone))

@@ -120,7 +120,7 @@ def _spelled(values: pa.Array, name: str) -> pa.Array:
         wide = values.cast(pa.float64())
         whole = pc.and_(pc.equal(pc.floor(wide), wide), pc.less(pc.abs(wide), 2.0**63))
         digits = keep(wide, whole).cast(pa.int64(), safe=False).cast(pa.string())
-        return pc.coalesce(digits, keep(values, pc.invert(pc.is_nan(wide))).cast(pa.string()))
+        return pc.coalesce(digits, keep(values, pc.invert(pc.or_(whole, pc.is_nan(wide)))).cast(pa.string()))
     try:
         return values.cast(pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
