@@ -81,6 +81,10 @@ class _Arranger(QgsProcessingLayerPostProcessorInterface):  # type: ignore[misc]
         _waiting.add(self)
 
     def postProcessLayer(self, layer: Any, context: Any, feedback: Any) -> None:
+        for other in context.project().mapLayers().values():
+            if other is not layer and other.source() == layer.source():
+                other.reload()  # It shows a release that may just have been replaced.
+                other.triggerRepaint()
         _describe(layer, self._group.stored.metadata)
         _style(layer)
         rank = list(_TICKED).index(self._key) if layer.isSpatial() and self._key in _TICKED else -1

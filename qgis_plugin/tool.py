@@ -74,7 +74,7 @@ class Tool:
     def _hides(self, name: str) -> bool:
         return (
             (self.advanced is not None and name not in (*self.main, *self.advanced))
-            or name in (*_FROM_LAYERS, "like_name", "part_of", *self.hidden)
+            or name in (*_FROM_LAYERS, "like_name", "part_of", "scheduler", *self.hidden)
             or name.endswith(_DETAILS)
             or (name in _FOR_POSTGIS and not self.to_postgis)
         )

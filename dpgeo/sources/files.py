@@ -82,6 +82,7 @@ def _table(file: File, options: SourceOptions, wanted: Wanted) -> Table:
     if file.suffix == ".zip":
         with reading(file.label):
             file, layer = unzipped(file, layer)
+        layer = None if layer == file.member else layer  # It has named the archive's only file.
     with reading(file.label):
         table = _by_format(file, layer, options, _without(file.partition, wanted))
         if layer is not None and table.layer is None:

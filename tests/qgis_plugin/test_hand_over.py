@@ -82,6 +82,14 @@ def test_the_crs_that_the_project_gives_a_layer_is_used(qgis, trips, tmp_path):
     city.assert_counts(qgis.run("publish", INPUT=layer, OUTPUT=tmp_path / "o.gpkg", **EXACT), trips)
 
 
+def test_a_zipped_shapefile_has_one_budget_in_qgis_and_on_the_command_line(qgis, trips, tmp_path, cli):
+    path = tmp_path / "trips.shp.zip"
+    trips[["rider", "geometry"]].to_file(path, driver="ESRI Shapefile")
+    cli("budget", "set", path, "--epsilon=0.5")
+    with pytest.raises(Refused, match=r"has epsilon 0\.5 left"):
+        qgis.run("publish", INPUT=qgis.add(f"/vsizip/{path}/trips.shp"), OUTPUT=tmp_path / "o.gpkg", **USUAL)
+
+
 def test_a_temporary_copy_never_gets_a_budget_of_its_own(qgis, file, trips, tmp_path, spent):
     layer, output = qgis.add(file), tmp_path / "o.gpkg"
     copy = qgis.run("native:savefeatures", INPUT=layer, OUTPUT="TEMPORARY_OUTPUT")["OUTPUT"]

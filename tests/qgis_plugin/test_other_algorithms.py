@@ -107,3 +107,22 @@ def test_a_selection_is_masked_and_the_dialog_says_that_this_is_weaker(qgis, tab
     assert {"fare", "rider", "mode"} & set(masked) == {"fare"}
     assert "NOT differentially private" in qgis.groups()[0][1][0]["abstract"]
     assert json.loads(files["REPORT"].read_text())
+
+
+def test_a_release_is_reclustered_in_place_while_it_is_open(qgis, release):
+    qgis.run("loadrelease", load=True, FILE=release, NAME="all")
+    [(_, (clusters, _, cells))] = qgis.groups()
+    assert clusters["features"] > 0
+    qgis.run_as_task("recluster", RELEASE=cells["id"], THRESHOLD=1e6, OUTPUT=release, OVERWRITE=True)
+    assert [layers[0]["features"] for _, layers in qgis.groups()] == [0, 0]
+
+
+def test_whole_files_are_read_by_dpgeo_itself(qgis, file, districts, tmp_path):
+    """The tests above pipe a selection to these three."""
+    points = {"INPUT": qgis.add(file), "PERSON": "rider"}
+    flows = qgis.run("flows", ZONES=districts, EPSILON=1000, OUTPUT=tmp_path / "flows.gpkg", **points)
+    assert city.layer(flows["FLOWS"])["count"].sum() == pytest.approx(4000, rel=0.02)
+    masked = qgis.run("mask", METHOD="k-anonymous", K=10, OUTPUT=tmp_path / "boxes.gpkg", **points)
+    assert set(city.layer(masked["MASKED"]).geom_type) == {"Polygon"}
+    tried = qgis.run("evaluate", REGION=districts, CELL=1000, EPSILON=1, RUNS=1, REPORT=tmp_path / "r.html", **points)
+    assert "NOT PRIVATE" in Path(tried["REPORT"]).read_text()

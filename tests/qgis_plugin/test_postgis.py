@@ -106,3 +106,12 @@ def test_the_free_algorithms_take_their_layers_from_postgis(qgis, table, trips, 
     assert dpgeo.read(tmp_path / "map.parquet").cells["count"].equals(made.cells["count"])
     grid = city.layer(qgis.run("creategrid", LIKE=cells, CELL=250, OUTPUT=tmp_path / "grid.gpkg")["GRID"])
     assert grid[["i", "j"]].values.tolist() == made.cells[["i", "j"]].values.tolist()
+
+
+def test_rules_and_synthetic_points_spend_from_the_tables_budget(qgis, table, database, tmp_path, spent):
+    paid = {"INPUT": table, "PERSON": "rider", "EPSILON": 20, "BUDGET": 40}
+    rules = qgis.run("rules", BY="mode", CATEGORIES="bike,taxi", OUTPUT=tmp_path / "rules.gpkg", **paid)
+    assert "taxi" in city.layer(rules["RULES"])["antecedent"].tolist()
+    points = qgis.run("synthesize", OUTPUT=tmp_path / "points.gpkg", **city.GRID, **paid)
+    assert len(city.layer(points["POINTS"])) == pytest.approx(4000, rel=0.1)
+    assert spent(database) == {TABLE: 40}
