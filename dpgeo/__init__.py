@@ -12,6 +12,8 @@ _HOMES = {
     "synthesize": "synthesis.pipeline",
     "flows": "trips.pipeline",
     "rules": "itemsets.pipeline",
+    "mask": "masking.pipeline",
+    "unrandomise": "masking.attributes",
     "plan": "trials.planning",
     "evaluate": "trials.evaluating",
     "audit": "trials.auditing",

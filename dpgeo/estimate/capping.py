@@ -51,7 +51,7 @@ class Capping:
     def restore(self, capped: Estimate) -> Estimate:
         """From weights to points. Nobody weighs more than their points, so the lower bound on weight always holds."""
         count, low, high = (each * self.factor for each in (capped.count, capped.low, capped.high))
-        uneven = np.minimum(np.sqrt(HOMEBOUND * self.lump * np.maximum(count, 0)), 3 * np.maximum(count, 0))
+        uneven = np.minimum(np.sqrt(HOMEBOUND * self.lump * np.maximum(count, 0)), 3 * np.maximum(high, 0))
         extra = (self.margin * count) ** 2 + uneven**2
         low = np.maximum(count - np.sqrt((count - low) ** 2 + extra), capped.low)
         return Estimate(count, low, count + np.sqrt((high - count) ** 2 + extra), capped.level)
