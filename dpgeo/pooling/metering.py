@@ -140,13 +140,15 @@ class LeaderAccount(SiteAccount):
 
 def _obey(question: Message, account: SiteAccount, exact: Any) -> None:
     """Do what the leader did. The account, meters and nests check it as they would check any method."""
-    facts, arrays = question.facts, question.arrays
+    facts, arrays, plan = question.facts, question.arrays, account.exchange.plan
     if any(each.dtype != "<i4" or each.ndim != 1 + name.startswith("candidates") for name, each in arrays.items()):
         raise TypeError("An array has the wrong type.")
     if len(account.meters) + len(account.nests) + len(facts["open"]) > MOST_METERS:
         raise ValueError("No method needs so many meters.")
     for n, (method, number, numerator, denominator) in enumerate(facts["open"]):
-        recipe = Recipe(method, number, arrays[f"candidates {n}"] if account.exchange.plan.rules else None)
+        if type(number) is not int or (method == "sums" and number not in plan.caps):
+            raise ValueError("The plan does not allow this cap.")
+        recipe = Recipe(method, number, arrays[f"candidates {n}"] if plan.rules else None)
         account.meter(recipe.follow(exact), Fraction(numerator, denominator))
     if facts["action"] == "measure":
         account.meters[facts["number"]].measure(arrays["groups"], arrays["shares"])

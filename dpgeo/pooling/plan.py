@@ -19,6 +19,7 @@ from dpgeo.options.rules import RulesOptions
 from dpgeo.pooling.faults import MALFORMED
 from dpgeo.pooling.keys import contents
 from dpgeo.pooling.places import unpack_grid, unpack_zones
+from dpgeo.private.running import CAPS
 
 FORMAT = 1
 _LARGEST_FILE = 1 << 28
@@ -108,6 +109,11 @@ class Plan:
     def honest(self) -> int:
         """The sites whose shares alone make up the whole noise."""
         return len(self.keys) - self.colluders
+
+    @property
+    def caps(self) -> list[int]:
+        """Those that the leader may choose from. Every kind of tally can answer for them, so no refusal tells which."""
+        return [self.public.max_points or 1] if self.public.max_points or not self.public.person else CAPS
 
     def describe(self) -> dict[str, Any]:
         """The plan's entry in a release's metadata."""

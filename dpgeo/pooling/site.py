@@ -91,16 +91,15 @@ def _release(task: MapTask | RulesTask, result: Message, metadata: dict[str, Any
 
 def _take_part(task: MapTask | RulesTask, job: Job, exchange: Exchange, options: PoolRunOptions) -> Release:
     plan = exchange.plan
-    with job:
+    with job, task.read(job.source) as (exact, census):
         _keep_out(options.folder, job.source.files, "the points")
-        exact, census = task.read(job.source)
         for note in census.notes():
             progress.log.warning(note)
         if options.checks:
             census.check()
         # Nobody pays until every site has read its data and found room in its budget.
         greetings = exchange.greet({"checks": options.checks})
-        exchange.journal.unchanged("data", exact.sums(1, task.singles).values)
+        exchange.journal.unchanged("data", exact.sums(plan.caps[0], task.singles).values)
         result = _measure(task, exact, job.charge(), exchange)
     metadata = Job(plan.public, task.wanted).metadata(task.kind)
     metadata |= {

@@ -2,6 +2,8 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -27,6 +29,7 @@ from dpgeo.release import Release
 from dpgeo.slicing import Slices
 from dpgeo.sources.base import Source
 from dpgeo.survey import Survey, survey
+from dpgeo.tallying import tallied
 
 
 def _plain(facts: dict[str, Any], arrays: Arrays, metadata: dict[str, Any]) -> dict[str, Any]:
@@ -47,9 +50,10 @@ class MapTask:
         self.job_options, self.wanted = own, intake.wanted_by(own)
         self.singles: Ints | None = None
 
-    def read(self, source: Source) -> tuple[Any, Census]:
-        tallies, census = intake.gather(source, self._layout, self._own)
-        return tallies[0], census
+    @contextmanager
+    def read(self, source: Source) -> Iterator[tuple[Any, Census]]:
+        with tallied(source, self._layout, self._own) as (tallies, census):
+            yield tallies[0], census
 
     def lead(self, exact: Any, account: Account) -> Content:
         found = survey([exact], account, self._layout, self._public)
@@ -76,8 +80,9 @@ class RulesTask:
         self.job_options, self.wanted = reading.as_rows(own), reading.wanted_by(own)
         self.singles: Ints | None = np.arange(len(self._items.labels))[:, None]
 
-    def read(self, source: Source) -> tuple[Any, Census]:
-        return reading.gather(source, self._items, self._own)
+    @contextmanager
+    def read(self, source: Source) -> Iterator[tuple[Any, Census]]:
+        yield reading.gather(source, self._items, self._own)
 
     def lead(self, exact: Any, account: Account) -> Content:
         found = mine(exact, account, self._items, self._public)

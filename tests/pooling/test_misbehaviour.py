@@ -172,7 +172,7 @@ def test_a_site_does_not_answer_a_question_that_is_too_dear_or_malformed(pool):
         (asking(["sums", 1, 1, 3], ["sums", 1, -1, 3]), "would spend more"),
         (asking(shares=np.full(256, WHOLE + 1, np.int32)), "would spend more"),
         (asking(["sums", 1, 1, 10**30]), "malformed"),
-        (asking(["sums", -1, 1, 3]), "malformed"),
+        (asking(["sums", 3, 1, 3]), "malformed"),
         (asking(["__init__", 1, 1, 3]), "malformed"),
         (asking(number=1), "malformed"),
         (asking(action="ask"), "malformed"),
