@@ -80,4 +80,4 @@ class Meter(Protocol):
         """
 
     def nest(self, order: Ints, shares: int) -> Nest | None:
-        """Spend `shares` of every bin on a Nest over this order of the bins. None, for free, if there is no such thing."""
+        """Spend `shares` of every bin on a Nest over this order of the bins. None, for free, if it has none."""

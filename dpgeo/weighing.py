@@ -3,6 +3,7 @@
 Exact sums pass from the tally to the account unread. Every decision here rests on noisy answers.
 """
 
+import math
 from fractions import Fraction
 
 import numpy as np
@@ -74,7 +75,7 @@ class Weigher:
 
     def gaussian_noise(self) -> float:
         """The deviation, per unit of L2 norm, that all that is left would buy."""
-        return float(2 * rho_for(self._account.epsilon, self._account.delta)) ** -0.5
+        return 1 / math.sqrt(2 * rho_for(self._account.epsilon, self._account.delta))
 
     @property
     def _gaussian_may_win(self) -> bool:

@@ -9,7 +9,12 @@ from dpgeo import __version__
 from dpgeo.cli.command import Command
 from dpgeo.options.declare import Option
 
-_FIRST = ("demo", "plan", "publish")
+_FIRST = ("demo", "plan", "publish", "flows", "synthesize", "rules", "mask", "export", "recluster", "calibrate", "grid")
+_GROUPS = {
+    "budget": "What each dataset may spend",
+    "db": "Prepare a PostGIS database for readers",
+    "pool": "Make one map with other sites, showing none of them your points",
+}
 _PLACEHOLDERS = {"column": "COLUMN", "columns": "A,B", "list": "A,B", "integer": "N", "number": "NUMBER", "crs": "CRS"}
 
 
@@ -57,7 +62,7 @@ def parse(commands: Sequence[Command], arguments: Sequence[str]) -> dict[str, An
         group, _, word = command.name.rpartition(" ")
         if group not in groups:
             words = ", ".join(each.name.split()[1] for each in commands if each.name.startswith(f"{group} "))
-            inner = groups[""].add_parser(group, help=f"{command.summary.rstrip('.')}, and more: {words}.")
+            inner = groups[""].add_parser(group, help=f"{_GROUPS[group]}: {words}.")
             groups[group] = inner.add_subparsers(title="commands", metavar="COMMAND", required=True)
         layout = argparse.RawDescriptionHelpFormatter
         parser = groups[group].add_parser(

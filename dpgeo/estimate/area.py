@@ -40,7 +40,8 @@ def area_sums(
     def margin(side: Floats) -> Floats:
         own, largest = (parts * side) ** 2, np.zeros(number)
         np.maximum.at(largest, groups[~direct], own[~direct])
-        return np.sqrt(total(np.where(direct, np.maximum(own, parts * blocks), inner)) + largest + shared)
+        squares: Floats = total(np.where(direct, np.maximum(own, parts * blocks), inner)) + largest + shared
+        return np.sqrt(squares)
 
     low, high = sums - margin(count - estimate.low[bins]), sums + margin(estimate.high[bins] - count)
     return sums, np.maximum(low, total(parts * np.minimum(estimate.low[bins], 0))), high

@@ -93,7 +93,7 @@ def _divide_leaves(levels: list[_Level], measured: Floats, noise: float, totals:
     sums: list[Floats] = []
     for depth in range(len(levels) - 1, -1, -1):
         level = levels[depth]
-        here = np.empty((len(level.split), rows.shape[1]))
+        here: Floats = np.empty((len(level.split), rows.shape[1]))
         here[~level.split] = own[depth]
         if level.split.any():
             here[level.split] = sum_by(levels[depth + 1].parent, sums[0])
