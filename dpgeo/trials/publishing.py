@@ -78,8 +78,8 @@ MEASURES = (
 )
 
 
-def tallied(source: Source, layout: Layout, options: PublishOptions) -> tuple[list[Tally], Census]:
-    """Read the source as `publish` does."""
+def _held(source: Source, layout: Layout, options: PublishOptions) -> tuple[list[Tally], Census]:
+    """Tallies that keep their rows, and so can answer without a cap as well."""
     left_out = Census()
     tallies, census = gather(followed(source, options, left_out), layout, options)
     census.add(left_out)
@@ -115,7 +115,7 @@ class PublishTrials:
 
     def __init__(self, source: Source, options: PublishOptions) -> None:
         self._layout = layout = lay_out(options, source.engine, source.files)
-        self._tallies, self.census = tallied(source, layout, options)
+        self._tallies, self.census = _held(source, layout, options)
         self.grid = layout.places if isinstance(layout.places, Grid) else None
         self._truth, self._sums = _truth(self._tallies, layout, options)
         self._total = float(self._truth.sum())

@@ -44,14 +44,16 @@ class People:
     fare: float = 5
     minutes: float = 0.25
     """From one of a person's points to the next."""
+    side: int = SIDE
+    """The cells across the region."""
 
     def rows(self, first_id: int) -> pd.DataFrame:
         person, step = np.divmod(np.arange(self.number * self.points), self.points)
         turn = person + step
 
         def centres(turn: Ints) -> tuple[Any, Any]:
-            i, j = np.divmod(np.array(self.cells)[turn % len(self.cells)], SIDE)
-            return WEST + (i + 0.5) * EDGE, SOUTH + (j + 0.5) * EDGE
+            i, j = np.divmod(np.array(self.cells)[turn % len(self.cells)], self.side)
+            return WEST + (i + 0.5) * EDGE * SIDE / self.side, SOUTH + (j + 0.5) * EDGE * SIDE / self.side
 
         seconds = turn % self.days * 86_400 + step * self.minutes * 60
         columns = dict(zip(("x", "y", "end_x", "end_y"), (*centres(turn), *centres(turn + 1)), strict=True))
@@ -120,7 +122,12 @@ SCENARIOS = {
     "adaptive-few": Scenario("adaptive, automatic cap, a heavy person among 30", {}, others=People(30, CAP, (15,))),
     "staged": Scenario("staged, fixed cap", FIXED | {"method": "staged", "threshold": 500}),
     "delta": Scenario("flat, Gaussian noise", GAUSSIAN | {"method": "flat"}, others=WANDERERS),
-    "delta-adaptive": Scenario("adaptive, Gaussian noise", GAUSSIAN, others=WANDERERS),
+    "delta-adaptive": Scenario(
+        "adaptive, Gaussian noise, among people who are seen all over",
+        GAUSSIAN | {"cell": EDGE / 2, "max_points": 64},
+        People(1, HEAVY, (0,), side=8),
+        People(200, 64, tuple(range(64)), side=8),
+    ),
     "people": Scenario("counting people, seen in three cells", FLAT | {"count": "people", "max_points": 1}, ROAMING),
     "time": Scenario("a heavy person on three days", FLAT | DAYS, People(1, HEAVY, (0,), days=3)),
     "categories": Scenario("a heavy person in three categories", FLAT | BY_MODE, People(1, HEAVY, (0,), modes=3)),

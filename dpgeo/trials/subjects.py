@@ -22,7 +22,7 @@ from dpgeo.options.synthesis import SynthesizeOptions
 from dpgeo.private.account import Account
 from dpgeo.sources import open_source
 from dpgeo.survey import Survey, survey
-from dpgeo.trials.publishing import tallied
+from dpgeo.tallying import tallied
 from dpgeo.trials.rehearsal import Rehearsal, wanted_for
 from dpgeo.trips import ends
 from dpgeo.trips import pipeline as trips
@@ -58,8 +58,8 @@ def _figures(found: Survey) -> Floats:
 def published(given: dict[str, Any]) -> Noisy:
     options = PublishOptions(**given)
     layout = lay_out(options)
-    with closing(open_source(options, wanted_by(options))) as source:
-        tallies, _ = tallied(source, layout, options)
+    with closing(open_source(options, wanted_by(options))) as source, tallied(source, layout, options) as found:
+        tallies, _ = found  # Those of a frame are in memory, and outlast the block.
     return lambda: _figures(survey(tallies, Account(options.epsilon, options.delta), layout, options))
 
 

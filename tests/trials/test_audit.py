@@ -13,8 +13,8 @@ from dpgeo.trials.scenarios import SCENARIOS
 
 NEVER = 1 - 1e-10
 """With this confidence, sound code fails an audit once in ten billion, by the audit's own guarantee."""
-# Forty runs prove a bound above 0.1 only if they tell the datasets apart every time: they show gross leaks alone.
-QUICK = {"epsilon": 0.1, "runs": 40, "confidence": NEVER}
+# So few runs prove a bound above 0.1 only if they tell the datasets apart every time: they show gross leaks alone.
+QUICK = {"epsilon": 0.1, "runs": 43, "confidence": NEVER}
 
 
 def without_cap(monkeypatch):
