@@ -100,7 +100,7 @@ TOOLS = [
         "mask",
         "mask",
         "Mask records (weaker)",
-        PUBLISH,
+        "Weaker protection",
         "Masking is weaker than publishing a private map: the records are real, and NOT differentially private. Use it "
         "only where a rule demands one record for each case.\n\nThe method donut moves each point by a random distance "
         "between the shortest and the longest move. planar-laplace and gaussian take a mean move instead. k-anonymous "
