@@ -27,4 +27,4 @@ def chord(a: Floats, b: Floats) -> Floats:
 
 def along_ground(chords: Floats) -> Floats:
     """The geodesic over each chord, to within 2 cm at 100 km."""
-    return 2 * EARTH_RADIUS * np.arcsin(np.minimum(chords / (2 * EARTH_RADIUS), 1))
+    return np.asarray(2 * EARTH_RADIUS * np.arcsin(np.minimum(chords / (2 * EARTH_RADIUS), 1)))

@@ -86,10 +86,11 @@ def generalise(records: Records, options: MaskOptions) -> Grouped:
     quasi = {name: Ranked(records.columns[name], name) for name in options.quasi or ()}
     sensitive = Ranked(records.columns[options.sensitive], options.sensitive) if options.sensitive else None
     codes = [*ticks(records.lon, records.lat), *(each.codes for each in quasi.values())]
+    values, blank = (sensitive.codes, sensitive.blank) if sensitive else (None, 0)
     rows = np.arange(len(records))
     # Suppression changes the table that closeness is measured against, so the rest are split again, with none.
     for suppress in (True, False):
-        rules = Rules(options, records.person, sensitive and sensitive.codes, sensitive.blank if sensitive else 0, rows)
+        rules = Rules(options, records.person, values, blank, rows)
         passes, people = rules.judge(rows, np.zeros(len(rows), np.int64), 1)
         if people[0] < rules.k:
             raise InputError(
@@ -104,6 +105,4 @@ def generalise(records: Records, options: MaskOptions) -> Grouped:
             break
     group = groups.group[rows]
     columns = {name: each.describe(rows, group, len(groups.boxes)) for name, each in quasi.items()}
-    return Grouped(
-        rows, group, groups.boxes, columns, {"too far from others to join a group": len(records) - len(rows)}
-    )
+    return Grouped(rows, group, groups.boxes, columns, {"that could not reach a group": len(records) - len(rows)})

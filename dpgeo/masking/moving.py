@@ -16,7 +16,8 @@ from dpgeo.masking.surroundings import SLACK, Addresses
 from dpgeo.masking.visits import anchors
 from dpgeo.options.masking import DONUT, GAUSSIAN, LAPLACE, LONGEST, SHORTEST, MaskOptions
 
-TRIES = 200
+TRIES, HOPELESS = 200, 10_000
+"""Draws for each place, and how many places must all fail one draw for the rest to be given up."""
 LEAST_REACH, REACH_FOR_K = 30.0, 50.0
 """Metres within which visits are one place by default: never less than a phone's usual error."""
 LEAST_FOR_K = 25.0
@@ -87,6 +88,8 @@ def move(records: Records, options: MaskOptions, addresses: Addresses | None, fe
                 sound &= addresses.reach(space, options.k)[own] <= chords + SLACK
             fits[np.arange(len(places))[own][~sound]] = False
         result[:, places], done[places] = (x, y, lon, lat), fits
+        if len(places) > HOPELESS and not fits.any():
+            break
         places, rows = places[~fits], rows[~done[anchor[rows]]]
 
     kept, outside = np.flatnonzero(done[anchor]), int(np.count_nonzero(zone < 0))

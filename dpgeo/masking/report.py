@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
 from dpgeo.arrays import Floats, Ints
 from dpgeo.errors import DeliveryError, InputError
@@ -20,6 +21,7 @@ from dpgeo.sinks import disk
 WARNING = "NOT PRIVATE: computed from the true points, and of help in undoing the mask. Never hand it out."
 HOTSPOT_CELL, HOTSPOT_SHARE = 250, 0.1
 MOST_CHECKED = 50_000
+CROWD = 10
 _FIGURES = {"min": 0, "p05": 0.05, "median": 0.5, "p95": 0.95, "max": 1}
 
 
@@ -34,6 +36,7 @@ def assess(records: Records, result: Moved | Grouped, addresses: Addresses | Non
         report |= {"groups": len(result.boxes), "box_side_m": _spread(sides)}
     else:
         lon, lat = result.lon, result.lat
+        report["most_people_at_one_spot"] = _most_people(records)
     space = in_space(lon, lat)
     chords = chord(records.space[result.rows], space)
     report["displacement_m"] = _spread(along_ground(chords))
@@ -46,6 +49,16 @@ def assess(records: Records, result: Moved | Grouped, addresses: Addresses | Non
             found = addresses.count_around(space[some], chords[some])
         report["spatial_k"] = _spread(found) | {"share_under_5": float(np.mean(found < 5)), "records": len(some)}
     return report | {"hotspots": _hotspots(_cells(records.lon, records.lat), _cells(lon, lat))}
+
+
+def _most_people(records: Records) -> int:
+    spots = records.spot
+    if records.person is not None:
+        spots = (
+            np.unique(pa.array(spots).dictionary_encode().indices.to_numpy().astype(np.int64) << 32 | records.person)
+            >> 32
+        )
+    return int(np.unique(spots, return_counts=True)[1].max())
 
 
 def _spread(values: Floats | Ints) -> dict[str, float]:
@@ -84,6 +97,8 @@ def lines(report: dict[str, Any]) -> list[str]:
         text.append(f"Boxes    {report['groups']:,} groups; longer side: {figures('box_side_m', ' m')}")
     else:
         text.append(f"Moved    {figures('displacement_m', ' m')}")
+    if (crowd := report.get("most_people_at_one_spot", 0)) >= CROWD:
+        text.append(f"Crowds   up to {crowd:,} people share one spot, which the middle of their points gives away")
     if "spatial_k" in report:
         few = report["spatial_k"]["share_under_5"]
         text.append(f"Hidden   among addresses: {figures('spatial_k')}; {few:.1%} of records among fewer than 5")

@@ -14,13 +14,18 @@ from dpgeo.sources.base import Source
 from dpgeo.sources.columns import in_degrees, match_column
 
 _NAMES = re.compile(
-    r"(^|_)(x|y|[xy]_?coord(inate)?s?|coord(inate)?s|easting|northing|lat_?(lon|lng|long)|lon_?lat|geom|geometry|wkt|wkb"
-    r"|geohash|h3|s2|quadkey|mgrs|plus_?code|what3words|address|uprn)_?\d*$"
+    r"(^|_)([xy]_?coord(inate)?s?|coord(inate)?s|easting|northing|lat_?(lon|lng|long)|lon_?lat|geom|geometry|wkt|wkb"
+    r"|geohash|h3|s2_?cell|quadkey|mgrs|plus_?code|what3words|address|uprn)_?\d*$"
 )
-_GEOMETRY = (
-    r"(?i)(point|linestring|polygon) ?z?m? ?\([( ]*-?\d|\"coordinates\""
-    r"|^(\\x)?0(10[1-7][0-9a-f]{2}00|0[0-9a-f]{2}00)[0-9a-f]{34}"
-    r"|\d\.\d{4,}[°nsew ]*[,; ][ nsew]*-?\d{1,3}\.\d{4}|\d°\s*\d+['\x{2032}]"
+_AXIS = re.compile(r"(?:^|(?<=_))[xy](?=_?\d*$)")
+_GEOMETRY = "(?i)" + "|".join(
+    [
+        r"(point|linestring|polygon) ?z?m? ?\([( ]*-?\d",  # WKT
+        r'"coordinates"',  # GeoJSON
+        r"^(\\x)?(010[1-7]0000[028a]0|01(e9|d1|b9)0[37b]0000|00[02]000000[1-7])[0-9a-f]{32}",  # WKB, in hexadecimal
+        r"\d\.\d{4,}[°nsew ]*[,; ][ nsew]*-?\d{1,3}\.\d{4}",  # a pair of degrees
+        r"\d°\s*\d+['\x{2032}]",  # degrees and minutes
+    ]
 )
 _NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?")
 _SAMPLE = 2000
@@ -28,15 +33,20 @@ _NEAR = 0.006
 """Degrees. It finds a coordinate that was rounded to two decimals."""
 
 
+def _words(name: str) -> str:
+    return re.sub(r"\W+|(?<=[a-z])(?=[A-Z])", "_", name).lower().strip("_")
+
+
 def screen_names(typed: Sequence[str], source: Source) -> None:
     names = [match_column(each, source.names) for each in typed]
     for name in names:
         if names.count(name) > 1:
             raise InputError(f"The column {name!r} is listed twice. Keep it, or treat it in one way: not both.")
-        words = re.sub(r"\W+|(?<=[a-z])(?=[A-Z])", "_", name).lower().strip("_")
         if name in source.location:
             raise _refusal(name, "is the true location")
-        if in_degrees(name) or _NAMES.search(words):
+        # A lone x or y may be any variable. With its partner beside it, it is a coordinate.
+        partner = _AXIS.sub(lambda axis: "y" if axis[0] == "x" else "x", words := _words(name))
+        if in_degrees(name) or _NAMES.search(words) or (partner != words and partner in map(_words, source.names)):
             raise _refusal(name, "is named like a location", " If it holds none, rename it.")
 
 
@@ -63,11 +73,9 @@ def _repeats(numbers: Floats, records: Records, rows: Ints) -> bool:
     """Whether many rows have their own longitude, latitude, x or y among their numbers."""
     numbers = np.abs(numbers)
     fractions = np.where(numbers % 1 > 0, numbers, np.nan)
-    # Microdegrees and the like are how some devices store degrees.
-    large = np.where(numbers > 10_000, numbers, np.nan)
-    forms = [
-        (each, true, _NEAR) for each in (fractions, large / 1e6, large / 1e7) for true in (records.lon, records.lat)
-    ]
+    large, huge = (np.where(numbers > least, numbers, np.nan) for least in (1e4, 1e6))
+    # Some devices store degrees as whole millionths or ten-millionths.
+    forms = [(each, true, _NEAR) for each in (fractions, huge / 1e6, huge / 1e7) for true in (records.lon, records.lat)]
     if records.to_degrees.source.is_projected:
         forms += [(large, true, 100) for true in (records.x, records.y)]
     return any(

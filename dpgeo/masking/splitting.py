@@ -64,12 +64,12 @@ def split(codes: list[Ints], rows: Ints, rules: Rules, cell: float, *, quadtree:
         score = width[way_axis] * ~tried
         if not quadtree:
             sizes = np.bincount(group, minlength=groups)
-            for way in np.flatnonzero(~way_median):
+            for plain in np.flatnonzero(~way_median):
                 # A few far points are cut off first. At the median they would stretch the box of a whole group.
-                axis = way_axis[way]
-                mean = np.bincount(group, held[axis], groups) / sizes
-                lopsided = np.abs(2 * mean - low[axis] - high[axis]) > 0.9 * (high[axis] - low[axis])
-                score[way] *= np.where(lopsided, 1.01, 1e-9)
+                along = way_axis[plain]
+                mean = np.bincount(group, held[along], groups) / sizes
+                lopsided = np.abs(2 * mean - low[along] - high[along]) > 0.9 * (high[along] - low[along])
+                score[plain] *= np.where(lopsided, 1.01, 1e-9)
         way, going = score.argmax(axis=0), score.max(axis=0) > 0
 
         if not going.all():
@@ -89,8 +89,9 @@ def split(codes: list[Ints], rows: Ints, rules: Rules, cell: float, *, quadtree:
         if way_median[way].any():
             cut = np.where(way_median[way], _median_cuts(code, group, groups, axis < 2), cut)
         half = 2 * group + (code >= cut[group])
-        passes, people = (each.reshape(-1, 2) for each in rules.judge(rows, half, 2 * groups))
-        divided = passes.all(axis=1)
+        passes, people = rules.judge(rows, half, 2 * groups)
+        passes, people = passes.reshape(-1, 2), people.reshape(-1, 2)
+        divided = passes[:, 0] & passes[:, 1]
         if suppress:
             own_low, own_high = ranges(code, half, 2 * groups)
             shrinks = 16 * (own_high - own_low + 1).reshape(-1, 2) <= ((high - low) >> shift)[:, None]
@@ -117,7 +118,7 @@ def _bits(numbers: Ints) -> Ints:
 def _roundest(low: Ints, high: Ints) -> Ints:
     """The number above `low`, and up to `high`, that ends in the most zero bits."""
     zeros = np.maximum(_bits(low ^ high) - 1, 0)
-    return high >> zeros << zeros
+    return np.asarray(high >> zeros << zeros)
 
 
 def _scales(low: Ints, high: Ints, cell: float) -> tuple[Floats, Ints]:
