@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from dpgeo import database, progress
 from dpgeo.errors import DeliveryError, InputError
+from dpgeo.guards import refuse_private_polygons
 from dpgeo.ledger.balance import Balance, Cost
 from dpgeo.options.job import JobOptions
 from dpgeo.private.account import Account
@@ -36,6 +37,7 @@ class Job:
         with ExitStack() as stack:
             self.source = open_source(options, self._wanted)
             stack.callback(self.source.close)
+            refuse_private_polygons(options, self.source)
             if self._destination:
                 self._destination.check(self.source.files, self.source.engine)
             self._record(trial=True)

@@ -7,8 +7,8 @@ import numpy as np
 from dpgeo.arrays import Floats, Ints
 from dpgeo.private.tally import M
 
-FINER = 1 << 8
-"""Moments are counted in units this much finer than weights."""
+FINER = 1 << 4
+"""Moments are counted in units this much finer than weights, which leaves room in an int64 for 2**29 people."""
 
 _GRAIN = _BLOCK = 1 << 14
 

@@ -1,0 +1,38 @@
+"""Refuse public inputs that are really the private data."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from dpgeo import database
+from dpgeo.errors import InputError
+from dpgeo.options.source import SourceOptions
+from dpgeo.sources.base import Source
+
+
+def refuse_private_polygons(options: SourceOptions, source: Source) -> None:
+    """Regions and zones are published as they are. Another layer of the source's file may serve, but not its own."""
+    for option in options.declared():
+        if option.kind == "polygons":
+            given = [getattr(options, f"{option.name}{suffix}", None) for suffix in ("", "_layer", "_table")]
+            if _is_source(options, source, *given):
+                raise InputError(
+                    f"{option.flag} is the source itself. Its outlines would be published with no noise, so give "
+                    "public polygons, such as a city's or its districts'."
+                )
+
+
+def _is_source(options: SourceOptions, source: Source, polygons: Any, layer: str | None, table: str | None) -> bool:
+    if table is not None:
+        home = polygons if database.is_database(polygons) else source.engine
+        if home is None or source.engine is None or database.label(home) != database.label(source.engine):
+            return False
+        return table == options.table or (database.dataset_name(home, table) or "") == source.dataset
+    if not isinstance(polygons, str | os.PathLike):
+        shapes = [getattr(getattr(each, "geometry", None), "array", None) for each in (polygons, options.source)]
+        return shapes[0] is not None and shapes[1] is not None and bool(shapes[0].equals(shapes[1]))
+    path = os.path.expanduser(polygons)  # noqa: PTH111 - the text may be WKT, too long for pathlib
+    if not os.path.isfile(path) or not any(map(Path(path).samefile, source.files)):  # noqa: PTH113
+        return False
+    own = (source.dataset or "").partition(f"{Path(path).resolve()}#")[2]
+    return layer is None or not own or layer.casefold() == own.casefold()
