@@ -1,4 +1,4 @@
-"""Converting times day by day gives exactly what asking the zone's rules for each row does."""
+"""Converting times by a table of changes gives what Arrow does by asking the zone's rules for each row."""
 
 import numpy as np
 import pandas as pd
@@ -39,3 +39,8 @@ def test_years_that_stand_for_unknown_are_missing():
     local = pa.array(np.array(["0001-01-01", "9999-12-31", "NaT"], "datetime64[us]"))
     assert from_local(local, "Europe/Paris").null_count == 3
     assert len(from_local(local[:0], "Europe/Paris")) == 0
+
+
+def test_summer_time_goes_on_after_2037():
+    moments = np.array(["2040-01-01", "2040-07-01"], "datetime64[us]").astype(np.int64)
+    assert ((to_local(moments, "Europe/Paris") - moments) // (3600 * 10**6)).tolist() == [1, 2]

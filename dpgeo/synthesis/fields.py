@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dpgeo.arrays import Bools, Floats, Ints
+from dpgeo.clocks import to_local, to_utc
 from dpgeo.slicing import OTHER
 from dpgeo.sources.base import ColumnKind
 
@@ -108,12 +109,9 @@ class Times:
     kind: ClassVar[ColumnKind] = "time"
     MOST_DATES: ClassVar[int] = 64
 
-    def _local(self, moments: Ints) -> Ints:
-        return np.asarray(pc.local_timestamp(pa.array(moments, pa.timestamp("us", self.zone))).cast(pa.int64()))
-
     def _calendar(self) -> tuple[int, int, Ints]:
         """The first local day, the days in a unit (1 or 7), and the edges of the date codes, in units."""
-        first, last = self._local(np.array([self.start, self.end - 1])) // DAY
+        first, last = to_local(np.array([self.start, self.end - 1]), self.zone) // DAY
         unit = 1 if last - first < self.MOST_DATES else 7
         units = (last - first) // unit + 1
         return int(first), unit, np.unique(np.linspace(0, units, self.MOST_DATES + 1).astype(np.int64))
@@ -125,7 +123,7 @@ class Times:
 
     def encode(self, values: pa.Array) -> tuple[list[Ints], Bools]:
         (first, unit, edges), moments = self._calendar(), np.asarray(values.cast(pa.int64()).fill_null(self.start))
-        days, hours = np.divmod(self._local(moments.clip(self.start, self.end - 1)) // HOUR - 24 * first, 24)
+        days, hours = np.divmod(to_local(moments.clip(self.start, self.end - 1), self.zone) // HOUR - 24 * first, 24)
         days = days.clip(0, edges[-1] * unit - 1)
         dates = np.where(np.asarray(values.is_null()), len(edges), np.searchsorted(edges, days // unit, "right")) - 1
         return [dates, hours, *([days % 7] if unit > 1 else [])], (moments < self.start) | (moments >= self.end)
@@ -136,10 +134,7 @@ class Times:
         dates = np.where(blank, 0, codes[0])
         days = first + rng.integers(edges[dates], edges[dates + 1]) * unit + (codes[2] if unit > 1 else 0)
         local = days * DAY + codes[1].astype(np.int64) * HOUR + rng.integers(3600, size=len(days)) * 1_000_000
-        zoned = pc.assume_timezone(
-            pa.array(local, pa.timestamp("us")), self.zone, ambiguous="earliest", nonexistent="latest"
-        )
-        moments = np.asarray(zoned.cast(pa.int64()))
+        moments = to_utc(local, self.zone)
         # The first and last units may reach beyond the period. Stepping in by one keeps the hour and the weekday.
         moments = moments + unit * DAY * ((moments < self.start).astype(int) - (moments >= self.end))
         beyond = (moments < self.start) | (moments >= self.end)
