@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from dpgeo.arrays import Floats, Ints
 from dpgeo.errors import InputError
-from dpgeo.masking.records import Records, fingerprints
+from dpgeo.masking.records import Records
 from dpgeo.masking.secret import Secret
 from dpgeo.options.masking import USUAL_TRUTH, MaskOptions, check_response
 from dpgeo.private.chance import below
@@ -49,9 +49,17 @@ def _rounded(values: Floats, precision: float) -> pa.Array:
     return pa.array(np.round(values, -math.floor(math.log10(precision))) + 0.0, from_pandas=True)
 
 
+def _spelt(text: pa.Array) -> pa.Array:
+    """Python writes True where a database writes true, and 1.0 for a whole number that stands beside a blank."""
+    text = pc.if_else(pc.is_in(text, pa.array(["True", "False"])), pc.ascii_lower(text), text)
+    return pc.replace_substring_regex(text, r"^(-?\d+)\.0$", r"\1")
+
+
 def _places(values: pa.Array, categories: tuple[str, ...], what: str) -> pa.Array:
     """Each value's place in the list, and null for a blank."""
-    places = pc.index_in(values, as_text(pa.array(categories), what))
+    places = pc.index_in(_spelt(values), _spelt(as_text(pa.array(categories), what)))
+    if len(pc.unique(_spelt(pa.array(categories)))) < len(categories):
+        raise InputError(f"Two of the categories mean the same: {', '.join(categories)}. List each once.")
     if (stray := first_where(values, pc.and_(values.is_valid(), places.is_null()))) is not None:
         raise InputError(f"{what} holds {stray!r}, which is not among the categories: {', '.join(categories)}. Add it.")
     return places
@@ -61,7 +69,9 @@ def _randomised(records: Records, name: str, categories: tuple[str, ...], truth:
     categories = tuple(sorted(categories))
     values = records.columns[name]
     places = _places(values, categories, f"The column {name!r}")
-    coin, die, _ = secret.uniform(f"response {truth} {categories} {name}", np.c_[records.who, fingerprints(values)])
+    coin, die, _ = secret.uniform(
+        f"response {truth} {categories} {name}", np.c_[records.who, np.asarray(places.fill_null(0))]
+    )
     step: Ints = np.where(coin < truth, 0, 1 + (die * (len(categories) - 1)).astype(np.int64))
     answers = (np.asarray(places.fill_null(0)) + step) % len(categories)
     return pa.array(categories).take(pa.array(answers, mask=np.asarray(places.is_null())))

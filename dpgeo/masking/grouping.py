@@ -75,7 +75,7 @@ def _numbers(low: float, high: float) -> str:
     step = next(power * each for each in (1, 2, 5, 10) if power * each >= (high - low) / 4)
     if isinstance(low, int):
         step = max(int(step), 1)
-    return f"{min(np.floor(low / step) * step, low):.15g} to {max(np.ceil(high / step) * step, high):.15g}"
+    return f"{min(np.floor(low / step) * step, low):.15g} to {max(np.ceil(high / step) * step, high) + 0.0:.15g}"
 
 
 def _dates(low: str, high: str) -> str:

@@ -59,15 +59,12 @@ class Records:
         With no ids, a person is known by their location and their turn among those who share it.
         """
         if self.ids is not None:
-            return np.column_stack([fingerprints(self.ids), np.full(len(self), -1)])
+            ids = self.ids if self.ids.type == pa.binary() else self.ids.cast(pa.string())
+            return np.column_stack([hashed(ids).astype(np.int64), np.full(len(self), -1)])
         order, turn = np.argsort(self.spot, kind="stable"), np.empty(len(self), np.int64)
         counted = np.arange(len(self))
         turn[order] = counted - np.maximum.accumulate(counted * (np.diff(self.spot[order], prepend=-1) != 0))
         return np.column_stack([self.spot, turn])
-
-
-def fingerprints(values: pa.Array) -> Ints:
-    return hashed(values if values.type == pa.binary() else values.cast(pa.string())).astype(np.int64)
 
 
 def wanted_by(options: MaskOptions) -> Wanted:

@@ -38,6 +38,7 @@ def fraction(value: Any) -> float:
 
 
 def noise_sizes(value: Any) -> dict[str, float]:
+    value = value if isinstance(value, Mapping | list | tuple) else str(value)
     pairs = (
         value.items() if isinstance(value, Mapping) else [each.rpartition(":")[::2] for each in parsers.texts(value)]
     )

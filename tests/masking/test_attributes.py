@@ -34,6 +34,12 @@ def test_the_estimators_interval_covers_95_times_in_100():
     assert 0.92 < np.mean(covered) < 0.98
 
 
+@pytest.mark.parametrize(("values", "categories"), [([True, False], [True, False]), ([1.0, np.nan], [1, 2])])
+def test_truth_values_and_numbers_are_categories_too(values, categories):
+    told = mask(scattered(40, ill=values * 20), randomise="ill", categories=categories, **RING, **ROWS).records.ill
+    assert unrandomise(told, categories)["count"].sum() == pytest.approx(20 * np.isfinite(values).sum())
+
+
 def test_noise_is_normal_and_rounded_and_leaves_blanks_blank():
     fare = np.r_[np.nan, np.random.default_rng(0).uniform(0, 80, 9999)]
     told = mask(scattered(10_000, fare=fare), noise="fare:5", **RING, **ROWS).records.sort_values("row").fare.to_numpy()
