@@ -1,14 +1,17 @@
 """A source too large to hold is read twice, and gives exactly the sums of one that is held."""
 
+import io
 import tracemalloc
 
 import numpy as np
 import pandas as pd
+import psycopg
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dpgeo import intake, tallying
+from dpgeo.job import Job
 from dpgeo.private.running import CAPS, RunningTally
 from dpgeo.private.tally import POINT, HeldTally, Rows
 from dpgeo.sources import parquet
@@ -31,6 +34,20 @@ def test_a_large_file_gives_the_sums_of_a_held_frame(variant, small_memory, tmp_
         with tallies.tallying(tmp_path / "rows.parquet", **options) as found:
             assert isinstance(found[0][0], HeldTally if variant in ("people", "delta", "tracks") else RunningTally)
     tallies.assert_same(found, rows, CAPS, **options)
+
+
+def test_a_table_and_a_csv_file_are_read_twice_and_a_stream_once(small_memory, database, tmp_path, monkeypatch):
+    rows = tallies.crowd()[["x", "y", "rider"]]
+    rows.to_csv(path := tmp_path / "rows.csv", index=False)
+    with psycopg.connect(database) as connection:
+        connection.execute("CREATE TABLE trips (x float8, y float8, rider integer)")
+        with connection.cursor().copy("COPY trips FROM STDIN (FORMAT csv, HEADER)") as copy:
+            copy.write(path.read_bytes())
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(path.read_bytes())))
+    for source, table, kind in ((database, "trips", RunningTally), (path, None, RunningTally), ("-", None, HeldTally)):
+        with tallies.tallying(source, table=table, person="rider") as found:
+            assert isinstance(found[0][0], kind)
+            tallies.assert_same(found, rows, person="rider")
 
 
 @pytest.mark.parametrize("variant", ["points", "value", "weight", "sensitive"])
@@ -76,8 +93,6 @@ def test_a_file_that_changes_between_the_readings_is_read_again(small_memory, tm
 def test_a_release_needs_no_reading_after_its_charge(small_memory, tmp_path, monkeypatch):
     rows, path = tallies.crowd(), tmp_path / "rows.parquet"
     rows.to_parquet(path)
-    from dpgeo.job import Job
-
     charge = Job.charge
     monkeypatch.setattr(Job, "charge", lambda *given: (path.unlink(), charge(*given))[1])
     release = city.publish(path, person="rider", epsilon=city.EXACT)

@@ -87,6 +87,8 @@ def test_a_geoframe_with_its_people_in_the_index(client):
     frame = dask_geopandas.from_geopandas(points.set_index("rider"), 3, sort=False)
     with tallies.tallying(frame, person="rider", x=None, y=None, source_crs=None) as found:
         tallies.assert_same(found, rows, person="rider")
+    with tallies.tallying(frame.geometry, x=None, y=None, source_crs=None) as found:
+        tallies.assert_same(found, rows, [1])
 
 
 def test_a_person_is_capped_once_whatever_type_each_partition_gives_their_id():
