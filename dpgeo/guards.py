@@ -1,12 +1,12 @@
 """Refuse public inputs that are really the private data."""
 
 import os
-from pathlib import Path
 from typing import Any
 
 from dpgeo import database
 from dpgeo.errors import InputError
 from dpgeo.options.source import SourceOptions
+from dpgeo.shell import expanded
 from dpgeo.sources.base import Source
 
 
@@ -31,8 +31,8 @@ def _is_source(options: SourceOptions, source: Source, polygons: Any, layer: str
     if not isinstance(polygons, str | os.PathLike):
         shapes = [getattr(getattr(each, "geometry", None), "array", None) for each in (polygons, options.source)]
         return shapes[0] is not None and shapes[1] is not None and bool(shapes[0].equals(shapes[1]))
-    path = os.path.expanduser(polygons)  # noqa: PTH111 - the text may be WKT, too long for pathlib
-    if not os.path.isfile(path) or not any(map(Path(path).samefile, source.files)):  # noqa: PTH113
+    path = expanded(polygons)
+    if not os.path.isfile(path) or not any(map(path.samefile, source.files)):  # noqa: PTH113 - WKT is too long for it
         return False
-    own = (source.dataset or "").partition(f"{Path(path).resolve()}#")[2]
+    own = (source.dataset or "").partition(f"{path.resolve()}#")[2]
     return layer is None or not own or layer.casefold() == own.casefold()

@@ -1,7 +1,6 @@
 """The order that every paid release keeps: check, read, charge, draw noise, save, write."""
 
 import datetime
-import shlex
 from contextlib import ExitStack
 from decimal import Decimal
 from typing import Any, Self
@@ -15,6 +14,7 @@ from dpgeo.private.account import Account
 from dpgeo.private.census import Census
 from dpgeo.product import FORMAT_VERSION
 from dpgeo.release import Release
+from dpgeo.shell import quoted
 from dpgeo.sinks import open_destination, rescue
 from dpgeo.sources import open_source
 from dpgeo.sources.base import Wanted
@@ -106,7 +106,7 @@ class Job:
             return release
         remedy = (
             "The release is paid for and saved. To write it at no further cost:\n"
-            f"  dpgeo export {shlex.quote(str(saved))} --name {shlex.quote(self._destination.name)} --to ..."
+            f"  dpgeo export {quoted(str(saved))} --name {quoted(self._destination.name)} --to ..."
         )
         try:
             self._destination.write(release)

@@ -16,14 +16,15 @@ from dpgeo.gdal_names import gdal_name
 from dpgeo.lattice.cells import Grid
 from dpgeo.options.publish import PublishOptions
 from dpgeo.release import Release, read
+from dpgeo.shell import expanded
 
 
 def read_prior(options: PublishOptions, grid: Grid, source_files: tuple[Path, ...]) -> Floats:
     prior = options.prior
-    is_file = isinstance(prior, str | os.PathLike) and not is_database(prior)
-    if prior is options.source or (is_file and Path(prior).exists() and any(map(Path(prior).samefile, source_files))):
+    path = expanded(prior) if isinstance(prior, str | os.PathLike) and not is_database(prior) else None
+    if prior is options.source or (path and path.exists() and any(map(path.samefile, source_files))):
         raise InputError("--prior is the source itself. A prior shapes the map without noise, so it must be public.")
-    features, column = _features(prior, options.prior_layer, is_file), options.prior_column
+    features, column = _features(prior, options.prior_layer, path), options.prior_column
     if isinstance(features, Release):
         features, column = features.counted("cells", "zones"), "count"
     if not isinstance(features, gpd.GeoDataFrame | gpd.GeoSeries) or features.crs is None:
@@ -37,10 +38,9 @@ def read_prior(options: PublishOptions, grid: Grid, source_files: tuple[Path, ..
     return spread
 
 
-def _features(prior: Any, layer: str | None, is_file: bool) -> Any:
-    if not is_file:
+def _features(prior: Any, layer: str | None, path: Path | None) -> Any:
+    if path is None:
         return read(prior, layer) if is_database(prior) else prior
-    path = Path(prior).expanduser()
     if not path.is_file():
         raise InputError("--prior must be a file, a release or a GeoDataFrame, and there is no such file.")
     try:

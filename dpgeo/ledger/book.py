@@ -1,7 +1,6 @@
 """The ledger's rules. Costs add, and nothing is ever refunded."""
 
 import datetime
-import shlex
 from dataclasses import replace
 from decimal import Decimal
 from pathlib import PurePath
@@ -15,6 +14,7 @@ from dpgeo.ledger.balance import Balance, Charge, Cost, plain
 from dpgeo.ledger.store import Damaged, Store, aliases, budgets, charges
 from dpgeo.options import parsers
 from dpgeo.progress import log
+from dpgeo.shell import quoted
 
 
 class Ledger:
@@ -24,7 +24,7 @@ class Ledger:
             where = source_engine
         self._store = Store(data_folder() / "ledger.sqlite" if where is None else where)
         self.label = self._store.label
-        self._flag = "" if where is None else f" --ledger {shlex.quote(self.label)}"
+        self._flag = "" if where is None else f" --ledger {quoted(self.label)}"
 
     def balances(self, dataset: str | None = None) -> list[Balance]:
         """Every dataset's balance, or only that of the one named, if it has any."""
@@ -96,8 +96,8 @@ class Ledger:
             if PurePath(name) in new.parents or new in PurePath(name).parents:
                 raise BudgetError(
                     f"{dataset} is new to the ledger, but overlaps {name}, which has a budget. Nothing was spent.\n"
-                    f"If they share people:\n  dpgeo budget alias {shlex.join([name, dataset])}{self._flag}\n"
-                    f"If not:\n  dpgeo budget set --dataset {shlex.quote(dataset)}{self._flag} {_flags(cost)}"
+                    f"If they share people:\n  dpgeo budget alias {quoted(name)} {quoted(dataset)}{self._flag}\n"
+                    f"If not:\n  dpgeo budget set --dataset {quoted(dataset)}{self._flag} {_flags(cost)}"
                 )
 
     def _refusal(self, balance: Balance, cost: Cost) -> str:
@@ -106,7 +106,7 @@ class Ledger:
             f"The budget refuses: this release costs {cost}, and {balance.dataset} has {balance.left} left of "
             f"{balance.total}. Nothing was spent.\nEvery release tells a little more about the same people. "
             "`dpgeo export` and `dpgeo recluster` reuse an earlier one for free. If you accept the added cost:\n"
-            f"  dpgeo budget set --dataset {shlex.quote(balance.dataset)}{self._flag} {_flags(total)}"
+            f"  dpgeo budget set --dataset {quoted(balance.dataset)}{self._flag} {_flags(total)}"
         )
 
 

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 
 from dpgeo import database
 from dpgeo.errors import DpgeoError, InputError
+from dpgeo.shell import expanded
 
 FORMAT_VERSION = 1
 SCHEMA = "dpgeo_private"
@@ -126,7 +127,7 @@ class Store:
         if database.is_database(where):
             self._path, self._engine = None, database.engine_for(where)
         elif isinstance(where, str | os.PathLike) and "://" not in os.fspath(where):
-            self._path = Path(where).expanduser().resolve()
+            self._path = expanded(where).resolve()
             self._engine = _sqlite(self._path)
         else:
             raise InputError("--ledger is a file's path or a postgresql:// URL.")

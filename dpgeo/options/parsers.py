@@ -7,6 +7,8 @@ from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Any
 
+from dpgeo.shell import expanded
+
 
 def unchanged(value: Any) -> Any:
     return value
@@ -62,4 +64,4 @@ def flag(value: Any) -> bool:
 
 
 def path(value: Any) -> Path:
-    return Path(os.path.expanduser(text(os.fspath(value))))  # noqa: PTH111 - Path.expanduser raises for ~stranger
+    return expanded(text(os.fspath(value)))

@@ -8,6 +8,7 @@ from dpgeo.database import is_database
 from dpgeo.errors import InputError
 from dpgeo.options.destination import DestinationOptions
 from dpgeo.product import Product
+from dpgeo.shell import expanded
 from dpgeo.sinks.portal_formats import FORMATS
 
 if TYPE_CHECKING:
@@ -70,4 +71,4 @@ def _path(where: Any) -> Path:
     if "://" in text or "password=" in text:
         # The text is not repeated, since it may hold a password.
         raise InputError("The only kind of URL that dpgeo writes to and reads releases from is postgresql://.")
-    return Path(text).expanduser()
+    return expanded(text)

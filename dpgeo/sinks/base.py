@@ -9,6 +9,7 @@ from typing import Any
 from dpgeo.errors import DeliveryError, DpgeoError, InputError
 from dpgeo.options.destination import DestinationOptions
 from dpgeo.product import Product
+from dpgeo.shell import expanded
 from dpgeo.sinks import disk, names
 
 MAP_SIGNATURE = b'<meta name="generator" content="dpgeo">'
@@ -22,7 +23,7 @@ class Destination(ABC):
         self.name = name
         self.label = label
         """How messages refer to the destination. It never holds a password."""
-        self.map = Path(options.map).expanduser() if options.map else None
+        self.map = expanded(options.map) if options.map else None
 
     @abstractmethod
     def check_target(self, source_files: tuple[Path, ...], source_engine: Any) -> None:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from dpgeo.cli.command import Command, Outcome
 from dpgeo.errors import InputError
 from dpgeo.options.budget import AliasOptions, BudgetOptions, SetBudgetOptions
+from dpgeo.shell import expanded
 
 if TYPE_CHECKING:
     from dpgeo.ledger.balance import Balance
@@ -26,7 +27,7 @@ def _open(options: BudgetOptions) -> tuple["Ledger", str | None]:
     if options.dataset or source is None:
         return ledger, options.dataset
     if not options.layer:
-        for name in (str(Path(source).expanduser().resolve()), source):
+        for name in (str(expanded(source).resolve()), source):
             if ledger.balances(name):
                 return ledger, name
     from dpgeo.sources.files import dataset_name
@@ -69,7 +70,7 @@ def _alias(options: AliasOptions) -> Outcome:
     new = options.new
     if is_database(options.source):
         _, new = _named(replace(options, table=new, dataset=None))
-    elif Path(new).expanduser().exists() or Path(new).suffix:
+    elif expanded(new).exists() or Path(new).suffix:
         _, new = _named(replace(options, source=new, dataset=None))
     return _told([ledger.alias(old, new)])
 
