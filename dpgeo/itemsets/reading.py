@@ -9,7 +9,6 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from dpgeo import progress
 from dpgeo.arrays import Bools, Ints
 from dpgeo.errors import InputError
 from dpgeo.intake import missing, place_rows
@@ -17,12 +16,11 @@ from dpgeo.itemsets.items import Items
 from dpgeo.layout import locator_of
 from dpgeo.options.rules import RulesOptions
 from dpgeo.private.census import Census
-from dpgeo.private.people import number_people
 from dpgeo.private.supports import HeldSupports
+from dpgeo.scanning import joined, scan
 from dpgeo.sources.base import Batch, Source, Wanted
 from dpgeo.sources.paths import File, local_path
 from dpgeo.sources.tables import reading
-from dpgeo.threads import mapped
 
 _ITEM = "item"
 
@@ -80,17 +78,10 @@ def gather(source: Source, items: Items, options: RulesOptions) -> tuple[HeldSup
             item = _numbers(values, labels)
             unlisted = outside["the list of categories"] = item < 0
             if options.baskets and unlisted.any():
-                joined = np.asarray(pc.match_substring_regex(values, "[;\t]").fill_null(False))
-                unusable["semicolons or tabs between items, in place of commas"] = unlisted & joined
+                run_on = np.asarray(pc.match_substring_regex(values, "[;\t]").fill_null(False))
+                unusable["semicolons or tabs between items, in place of commas"] = unlisted & run_on
         keep = census.sift(unusable, outside)
         return item.compress(keep), person.filter(keep), census
 
-    census, chunks, ids = Census(), [], []
-    for item, person, counted in mapped(sort, source.batches()):
-        chunks.append(item)
-        ids.append(person)
-        census.add(counted)
-        progress.report("Reading points", min(census.rows / source.rows, 1) if source.rows else None)
-    numbers, people = number_people(ids)
-    persons, found = (np.concatenate([np.zeros(0, np.int32), *each]) for each in (numbers, chunks))
-    return HeldSupports(persons, found, people, len(items.labels)), census
+    found = scan(source, sort, "Reading points")
+    return HeldSupports(found.person, joined(found.chunks), found.people, len(items.labels)), found.census

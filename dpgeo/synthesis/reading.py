@@ -14,11 +14,10 @@ from dpgeo.intake import missing, place_rows
 from dpgeo.lattice.cells import Grid
 from dpgeo.layout import locator_of
 from dpgeo.private.census import Census
-from dpgeo.private.people import number_people
+from dpgeo.scanning import scan
 from dpgeo.sources.base import Batch, Source
 from dpgeo.synthesis.asking import Variable
 from dpgeo.synthesis.fields import Categories, Field
-from dpgeo.threads import mapped
 
 CELL = 0
 """The column of each row's cell. It is all zeros where there is no location."""
@@ -59,7 +58,7 @@ def variables_of(fields: Mapping[str, Field]) -> list[Variable]:
 def read_rows(source: Source, fields: Mapping[str, Field], grid: Grid | None, person: str | None) -> RealRows:
     locate = None if grid is None else locator_of(grid, source.crs)
 
-    def code(batch: Batch) -> tuple[RealRows, pa.Array | None]:
+    def code(batch: Batch) -> tuple[RealRows, pa.Array | None, Census]:
         rows, cells = RealRows(), np.zeros(len(batch.x), np.int64)
         unusable: dict[str, Bools] = {}
         outside = {"the region": cells < 0}
@@ -74,19 +73,14 @@ def read_rows(source: Source, fields: Mapping[str, Field], grid: Grid | None, pe
             codes, strays = own.encode(values)
             rows.columns += [each.astype(np.int16) for each in codes]
             rows.strays[name], rows.blanks[name] = int(strays.sum()), values.null_count
-        return rows, None if batch.person is None else batch.person.filter(keep)
+        return rows, None if batch.person is None else batch.person.filter(keep), rows.census
 
-    whole, ids = RealRows(), []
-    chunks: list[list[Ints]] = [[np.zeros(0, np.int16)] * (1 + len(variables_of(fields)))]
-    for rows, own_ids in mapped(code, source.batches()):
-        chunks.append(rows.columns)
-        ids.append(own_ids)
-        whole.census.add(rows.census)
+    found = scan(source, code, "Reading rows")
+    whole, none = RealRows(census=found.census), [np.zeros(0, np.int16)] * (1 + len(variables_of(fields)))
+    whole.columns = [np.concatenate(each) for each in zip(none, *(rows.columns for rows in found.chunks), strict=True)]
+    for rows in found.chunks:
         whole.strays += rows.strays
         whole.blanks += rows.blanks
-        progress.report("Reading rows", min(whole.census.rows / source.rows, 1) if source.rows else None)
-    whole.columns = [np.concatenate(each) for each in zip(*chunks, strict=True)]
     if person:
-        numbers, whole.people = number_people(ids)
-        whole.person = np.concatenate([np.zeros(0, np.int32), *numbers])
+        whole.person, whole.people = found.person, found.people
     return whole

@@ -8,22 +8,16 @@ from dataclasses import replace
 import numpy as np
 import pyarrow as pa
 
-from dpgeo import progress
 from dpgeo.arrays import Bools, Ints
 from dpgeo.intake import missing, place_rows
 from dpgeo.layout import Layout, locator_of
 from dpgeo.options.flows import FlowOptions
 from dpgeo.private.census import Census
 from dpgeo.private.journeys import Journeys
-from dpgeo.private.people import number_people
+from dpgeo.scanning import joined, scan
 from dpgeo.sources import Batch, Source
-from dpgeo.threads import mapped
 from dpgeo.tracks.following import as_batch, cleaned_tracks
 from dpgeo.trips.ends import end_crs, ends_of
-
-
-def _joined(chunks: list[Ints]) -> Ints:
-    return np.concatenate([np.zeros(0, np.int32), *chunks])
 
 
 def _from_rows(source: Source, layout: Layout, options: FlowOptions) -> tuple[Journeys, Census]:
@@ -47,14 +41,9 @@ def _from_rows(source: Source, layout: Layout, options: FlowOptions) -> tuple[Jo
         keep = census.sift(unusable, outside)
         return bins[keep].astype(np.int32), None if batch.person is None else batch.person.filter(keep), census
 
-    census, chunks, ids = Census(), [], []
-    for bins, people_ids, counted in mapped(sort, source.batches()):
-        chunks.append(bins)
-        ids.append(people_ids)
-        census.add(counted)
-        progress.report("Reading trips", min(census.rows / source.rows, 1) if source.rows else None)
-    person = _joined(number_people(ids)[0]) if options.person else None
-    return Journeys(places, len(layout.slices), _joined(chunks), person), census
+    found = scan(source, sort, "Reading trips")
+    person = found.person if options.person else None
+    return Journeys(places, len(layout.slices), joined(found.chunks), person), found.census
 
 
 def _from_tracks(source: Source, layout: Layout, options: FlowOptions) -> tuple[Journeys, Census]:
@@ -80,7 +69,7 @@ def _from_tracks(source: Source, layout: Layout, options: FlowOptions) -> tuple[
             census.rows - census.unusable.total()
         )
     goes_on = np.concatenate([np.zeros(0, bool), *onward])
-    return Journeys(places, len(layout.slices), _joined(bins), _joined(people), goes_on), census
+    return Journeys(places, len(layout.slices), joined(bins), joined(people), goes_on), census
 
 
 def read_trips(source: Source, layout: Layout, options: FlowOptions) -> tuple[Journeys, Census]:

@@ -1,0 +1,45 @@
+"""One pass over a source, for jobs that keep a few numbers for each row and know whose row it is."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from dpgeo import progress
+from dpgeo.arrays import Ints
+from dpgeo.private.census import Census
+from dpgeo.private.people import People
+from dpgeo.sources.base import Batch, Source
+from dpgeo.threads import mapped
+
+Chunk = TypeVar("Chunk")
+
+
+@dataclass(repr=False)
+class Scan(Generic[Chunk]):
+    """Exact data."""
+
+    chunks: list[Chunk]
+    person: Ints
+    """The number of each kept row's person. It is empty where rows have no ids."""
+    people: int
+    """More than any of those numbers."""
+    census: Census
+
+
+def joined(chunks: Iterable[Ints]) -> Ints:
+    return np.concatenate([np.zeros(0, np.int32), *chunks])
+
+
+def scan(source: Source, sort: Callable[[Batch], tuple[Chunk, pa.Array | None, Census]], stage: str) -> Scan[Chunk]:
+    """`sort` runs in threads. It gives what is kept of a batch, the ids of those rows, and a count of all its rows."""
+    people, census, chunks, numbers = People(), Census(), [], []
+    for chunk, ids, counted in mapped(sort, source.batches()):
+        chunks.append(chunk)
+        if ids is not None:
+            numbers.append(people(ids))
+        census.add(counted)
+        progress.report(stage, min(census.rows / source.rows, 1) if source.rows else None)
+    return Scan(chunks, joined(numbers), people.count, census)
