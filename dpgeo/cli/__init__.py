@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import io
 import json
 import os
 import sys
@@ -18,6 +19,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         gc.set_threshold(200_000)
         atexit.register(gc.freeze)
         arguments = sys.argv[1:]
+        if isinstance(sys.stdout, io.TextIOWrapper):  # On Windows, output to a file or pipe has few characters.
+            sys.stdout.reconfigure(errors="backslashreplace")
     try:
         given = parse(all_commands(arguments[0] if arguments else None), arguments)
     except SystemExit as stop:

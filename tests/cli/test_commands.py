@@ -99,3 +99,9 @@ def test_a_terminal_gets_a_progress_bar():
         [sys.executable, "-m", "dpgeo", *PUBLISH, "city.gpkg", "--to", "o.gpkg"], stderr=terminal, check=True
     )
     assert b"\rReading points" in os.read(reader, 4096)
+
+
+def test_a_name_that_the_output_cannot_encode_is_escaped():
+    command = [sys.executable, "-m", "dpgeo", "budget", "set", "--dataset", "Łódź", "--epsilon", "1"]
+    done = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True, check=True)
+    assert done.stdout.decode("cp1252").startswith("\\u0141ód\\u017a")
