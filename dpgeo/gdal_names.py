@@ -10,5 +10,6 @@ def gdal_name(path: Path) -> str:
         return str(path)
     if suffix == ".zip":
         return f"/vsizip/{{{path}}}"
+    # Within quotes GDAL reads two backslashes as one, and those begin a Windows share.
     # As a subfile, a GeoPackage that is open in QGIS would lack the edits in its write-ahead log.
-    return f'GPKG:"{path}"' if suffix == ".gpkg" else f"/vsisubfile/0,{path}"
+    return f'GPKG:"{path.as_posix()}"' if suffix == ".gpkg" else f"/vsisubfile/0,{path}"

@@ -2,9 +2,8 @@
 
 import os
 import sqlite3
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +12,7 @@ import sqlalchemy as sa
 from dpgeo import database
 from dpgeo.errors import DpgeoError, InputError
 from dpgeo.shell import expanded
+from dpgeo.sinks import disk
 
 FORMAT_VERSION = 1
 SCHEMA = "dpgeo_private"
@@ -67,16 +67,12 @@ def _sqlite(path: Path) -> sa.Engine:
 def _create_file(path: Path) -> None:
     """Bring the file into being whole, so that one which lacks its tables is known to be damaged."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    handle, draft = tempfile.mkstemp(dir=path.parent, prefix=".ledger")
-    os.close(handle)
-    try:
-        with _sqlite(Path(draft)).begin() as connection:
+    with disk.staging(path) as folder:
+        (draft := folder / "ledger").touch(0o600)
+        with _sqlite(draft).begin() as connection:
             connection.exec_driver_sql("BEGIN")
             _create(connection)
-        with suppress(FileExistsError):
-            os.link(draft, path)
-    finally:
-        Path(draft).unlink()
+        disk.place_new(draft, path)
 
 
 @contextmanager

@@ -70,12 +70,10 @@ class Destination(ABC):
         if path.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"--map writes a web page, so its name must end in .html: {path} does not.")
         disk.check_writable(path, sources)
-        if disk.has_content(path):
-            with path.open("rb") as file:
-                if MAP_SIGNATURE not in file.read(1024):
-                    raise InputError(f"{path} exists and is not a map by dpgeo. Give --map another name.")
-            if not self.options.overwrite:
-                raise InputError(f"The map {path} exists. Give --map another name, or replace it with --overwrite.")
+        if disk.is_foreign(path, MAP_SIGNATURE):
+            raise InputError(f"{path} exists and is not a map by dpgeo. Give --map another name.")
+        if disk.has_content(path) and not self.options.overwrite:
+            raise InputError(f"The map {path} exists. Give --map another name, or replace it with --overwrite.")
 
     def _place_map(self, page: Path, path: Path) -> None:
         try:

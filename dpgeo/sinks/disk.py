@@ -25,6 +25,14 @@ def has_content(path: Path) -> bool:
         return False
 
 
+def is_foreign(path: Path, signature: bytes) -> bool:
+    """Whether there is a file here whose start lacks the signature of the kind that may be replaced."""
+    if not has_content(path):
+        return False
+    with path.open("rb") as file:
+        return signature not in file.read(1024)
+
+
 def check_writable(path: Path, sources: Iterable[Path] = ()) -> None:
     """Raise InputError unless `path` can be made or replaced, and is no part of the source."""
     if len(os.fsencode(path.name)) > LONGEST_FILE_NAME:
@@ -76,21 +84,26 @@ def place_new(staged: Path, path: Path) -> bool:
     try:
         os.link(staged, path)
     except OSError:  # The name exists, or this file system has no hard links.
-        if path.exists():
+        try:
+            path.touch(exist_ok=False)  # Moving alone would replace a file that has appeared meanwhile.
+        except FileExistsError:
             return False
-        staged.rename(path)
+        staged.replace(path)
     return True
 
 
-def misread_by_pyogrio(path: Path) -> bool:
-    """pyogrio reads every path as a URL, and would drop what stands before a "!" or after a ";"."""
-    return "!" in str(path) or ";" in path.name
+def write_private(path: Path, content: bytes) -> None:
+    """Make or replace a file in one step. It is its owner's alone from its first byte."""
+    with staging(path) as folder:
+        (staged := folder / "private").touch(0o600)
+        staged.write_bytes(content)
+        staged.replace(path.resolve())
 
 
 @contextmanager
 def for_pyogrio(path: Path) -> Iterator[Path]:
-    """Where pyogrio should write a new file for it to end up at `path`."""
-    if not misread_by_pyogrio(path):
+    """Where pyogrio should write a new file for it to end up at `path`. It would cut a path at ! or ;."""
+    if "!" not in str(path) and ";" not in path.name:
         yield path
         return
     with tempfile.TemporaryDirectory() as folder:

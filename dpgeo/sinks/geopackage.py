@@ -15,6 +15,7 @@ from urllib.parse import quote
 
 from dpgeo import progress
 from dpgeo.errors import InputError
+from dpgeo.gdal_names import gdal_name
 from dpgeo.options.destination import DestinationOptions
 from dpgeo.product import Product
 from dpgeo.sinks import disk, gpkg_merge, names, record
@@ -134,10 +135,9 @@ def _read_layer(path: Path, name: str, layout: dict[str, Any]) -> Any:
 
     from dpgeo.sinks import tables
 
-    layer, whole = names.table_name(name, layout["key"]), path.absolute()
-    source = f'GPKG:"{whole.as_posix()}"' if disk.misread_by_pyogrio(whole) else whole
+    layer = names.table_name(name, layout["key"])
     try:
-        info, table = pyogrio.read_arrow(source, layer=layer)
+        info, table = pyogrio.read_arrow(gdal_name(path.absolute()), layer=layer)
         return tables.from_wkb(table, layout, info["geometry_name"])
     except (RuntimeError, KeyError, ValueError, OSError) as error:
         raise InputError(f"The layer {layer!r} of {path} was removed or changed: {error}") from None

@@ -184,3 +184,11 @@ def test_a_ledger_from_a_newer_version_is_refused(run, home):
 def test_only_its_owner_can_read_the_ledger(run, home):
     run()
     assert (home / "ledger.sqlite").stat().st_mode & 0o777 == 0o600
+
+
+def test_a_ledger_can_be_kept_on_a_disk_without_hard_links(run, monkeypatch):
+    def unsupported(*_):
+        raise PermissionError
+
+    monkeypatch.setattr("os.link", unsupported)
+    assert [run().returncode, run().returncode] == [0, 3]
