@@ -100,12 +100,6 @@ def slice_columns(key: str, columns: Iterable[str], metadata: Mapping[str, Any])
     return [each for each in metadata.get("slices") or () if each in present]
 
 
-def primary_key(key: str, columns: Iterable[str], metadata: Mapping[str, Any]) -> list[str]:
-    """The columns that identify a row; none where the layer has no natural key."""
-    present, own = list(columns), layer(key).key
-    return [*own, *slice_columns(key, present, metadata)] if own and set(own) <= set(present) else []
-
-
 def comments(key: str, columns: Iterable[str]) -> dict[str, str]:
     return {} if layer(key).users_columns else {each: COMMENTS[each] for each in columns if each in COMMENTS}
 
