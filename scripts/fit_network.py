@@ -22,10 +22,10 @@ from scripts.training.optimiser import Soap
 WEIGHTS = Path(__file__).parent.parent / "dpgeo/estimate/weights.npz"
 NOTES, WIDTH, MESSAGE = 32, 64, 8
 LAYERS = {
-    "gather1": (48, 49 + 4 * SUMMARY),
+    "gather1": (48, 48 + 4 * SUMMARY),
     "gather2": (NOTES, 48),
     "gather3": (17 + SUMMARY, NOTES),
-    "listen": (WIDTH, 32 + STATE + NOTES),
+    "listen": (WIDTH, 31 + STATE + NOTES),
     "message": (MESSAGE, WIDTH),
     "share1": (WIDTH, WIDTH + 8 * MESSAGE),
     "share2": (WIDTH, WIDTH),

@@ -55,7 +55,7 @@ def main():
     for step in range(options.steps):
         slope = np.zeros_like(position)
         for _ in range(PAIRS):
-            case = some_case(rng, 0, 0, SIDES)
+            case = some_case(rng, 0, SIDES)
             scorer, seed, change = case.scorer(rng), rng.integers(1 << 30), rng.choice([-1, 1], len(position))
             up, down = (
                 badness(case, scorer, network, changed(policy, position + way * change), seed) for way in (0.15, -0.15)

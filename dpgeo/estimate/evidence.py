@@ -21,7 +21,7 @@ class Evidence:
         self.unit = max(float(finest.variance) ** 0.5, 0.5 if self.whole else 1e-6)
         """Points in one unit."""
         self.prior = None if prior is None or not prior.any() else tree.sums(prior / prior.max())
-        self.setting = [np.clip(np.log(self.unit), -2, 6) / 3, finest.gaussian, self.whole, self.prior is not None]
+        self.setting = [np.clip(np.log(self.unit), -2, 6) / 3, self.whole, self.prior is not None]
         self.value = np.zeros(len(tree))
         """The weighted mean of a node's own measurements."""
         self.precision = np.zeros(len(tree))

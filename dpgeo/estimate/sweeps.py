@@ -123,7 +123,7 @@ def _divide(
 
 
 def _layout(network: Network, evidence: Evidence, nodes: Ints, children: Ints, level: int) -> Array:
-    layout = np.empty((14, len(nodes)), np.float32)
+    layout = np.empty((13, len(nodes)), np.float32)
     layout[:4], layout[4:8] = evidence.portions(nodes, children)
     layout[8:] = np.array([level == 1, min(level, 8) / 3 - 1, *evidence.setting])[:, None]
     return network.array(layout)

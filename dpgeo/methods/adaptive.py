@@ -16,9 +16,10 @@ from dpgeo.estimate.result import Estimate
 from dpgeo.estimate.tree import Tree
 from dpgeo.lattice.cells import Grid
 from dpgeo.measuring import WHOLE, Meter
-from dpgeo.methods.adaptive_rounds import NestedRounds, PlainRounds
 from dpgeo.methods.flat import measure_all
 
+FIRST_ROUND = 9
+"""In a pooled release each round is an exchange of messages, so a larger grid starts as several blocks."""
 EXACT = 4e-4
 """Whole-number noise of less variance than this is so rare that no descent beats measuring each cell."""
 
@@ -38,6 +39,12 @@ class Policy:
     rescue: float = 0.9
     """It also looks inside leaves that hold this many times what is needed to stand out from its noise."""
 
+    def bar(self, turn: int, level: Ints, noise: Floats) -> Floats:
+        listed = min(turn, len(self.bars))
+        bar = np.where(level > turn, self.thinned[listed - 1], self.bars[listed - 1]) * 2 ** (turn - listed)
+        # Half of it is a margin for doubt, which shrinks where the region's edge leaves a block fewer draws.
+        return np.asarray(bar * (0.5 + noise / 2 ** (turn + 1)))
+
 
 def adaptive(meter: Meter, grid: Grid, total: float | None = None, prior: Floats | None = None) -> Estimate:
     """Spend the meter's whole budget on the grid's cells.
@@ -55,31 +62,39 @@ def adaptive(meter: Meter, grid: Grid, total: float | None = None, prior: Floats
 
 def descend(meter: Meter, evidence: Evidence, total: float | None, policy: Policy) -> None:
     """Make all the measurements, and add them to `evidence`."""
-    tree, finest = evidence.tree, meter.noise(WHOLE)
-    top = tree.height - 1
-    if (blocks := meter.blocks) is not None:
-        runs = 1 + np.count_nonzero(np.diff(blocks[tree.order]))
-        top = min(top, int(np.count_nonzero(np.diff(tree.first)[:-1] >= runs)) - 1)
+    tree = evidence.tree
+    top = min(tree.height - 1, FIRST_ROUND)
     # Rare whole-number noise grows steeply with each share lost, and a dense map has nothing to rescue.
-    frugal = (evidence.whole and finest.variance < 0.1) or (total or 0) > 100 * evidence.unit * tree.cells
-    reserve = 0 if frugal or not top else round(policy.reserve)
+    rare, dense = evidence.whole and meter.noise(WHOLE).variance < 0.1, (total or 0) > 100 * evidence.unit * tree.cells
+    reserve = 0 if rare or dense or not top else round(policy.reserve)
     nest = meter.nest(tree.order, WHOLE - reserve)
-    rounds = PlainRounds(meter, evidence) if nest is None else NestedRounds(meter, evidence, nest, WHOLE - reserve)
-    top = min(top, rounds.first)
+    if nest is None:
+        raise ValueError("The adaptive method needs Laplace noise.")
+    variance = float(meter.noise(WHOLE - reserve).variance)
     evidence.split[tree.first[top + 1] :] = True
     nodes = tree.nodes(top)
     for turn in range(top, 0, -1):
-        counts, noise = rounds.ask(nodes, turn)
-        listed = min(turn, len(policy.bars))
-        bar = np.where(tree.level[nodes] > turn, policy.thinned[listed - 1], policy.bars[listed - 1])
-        # Half of the bar is a margin for doubt, which follows the noise where that is not the usual 2**turn.
-        excess = counts - bar * 2 ** (turn - listed) * (0.5 + noise / 2 ** (turn + 1))
-        rounds.chose(nodes, excess, noise)
+        draws = np.minimum(tree.size[nodes], 4**turn)
+        counts, noise = nest.ask(tree.start[nodes], draws) / variance**0.5, np.sqrt(draws, dtype=float)
+        excess = counts - policy.bar(turn, tree.level[nodes], noise)
+        evidence.surplus[nodes] += _surplus(excess, noise, draws) * (variance**0.5 / evidence.unit)
         evidence.split[nodes[excess > 0]] = True
         nodes = tree.replaced(nodes, excess > 0)
-    rounds.ask(nodes, 0)
-    if nest is not None and reserve:
+    # Only the last answers are evidence: the earlier ones are their sums, plus noise.
+    evidence.add(nodes, WHOLE - reserve, nest.ask(tree.start[nodes], np.ones(len(nodes), np.int64)), variance)
+    if reserve:
         _spend_reserve(meter, evidence, nodes, reserve, policy)
+
+
+def _surplus(excess: Floats, noise: Floats, draws: Ints) -> Floats:
+    """What each choice is likely to add to the sum of the leaves, from how close its answer was to the bar.
+
+    A block whose noise is high gets split and keeps it, while the others drop theirs. By Stein's lemma, that adds the
+    variance of the draws at stake times the density of the answers at the bar, which a kernel estimates.
+    """
+    width = 0.5 * noise + 0.1
+    density = np.exp(-0.5 * np.minimum((excess / width) ** 2, 100)) / (width * (2 * np.pi) ** 0.5)
+    return np.asarray(1.2 * (np.minimum(draws, 4) - 1) * density)
 
 
 def _spend_reserve(meter: Meter, evidence: Evidence, leaves: Ints, shares: int, policy: Policy) -> None:

@@ -7,7 +7,7 @@ inside its range, do not overlap, and are not empty.
 Proof. Take any whole sequence of answers, with whatever else was measured in between. It fixes every group and range,
 since a method sees nothing else. Call the first draw of each group of the last question its anchor. Groups and ranges
 nest in the same way, so in every question the range of a group holds the anchors of just those last groups that the
-group holds. Now add a person who gives x(g) to last group g, and take x(g) from the anchor of each g: no answer changes.
+group holds. Now add a person who gives x(g) to last group g, and take x(g) from each g's anchor: no answer changes.
 That maps the stocks that yield this sequence without the person one to one onto those that yield it with the person,
 and changes a stock's log probability by at most rate * sum_g x(g). This is the cost of one plain measurement at the
 same shares. The argument bounds a ratio for each sequence, so it serves for Laplace noise and not for Gaussian.

@@ -18,33 +18,29 @@ SIDES = {12: 0.02, 32: 0.04, 50: 0.05, 64: 0.08, 100: 0.11, 128: 0.2, 180: 0.16,
 
 
 class SimulatedMeter:
-    """Seeded noise, which a release must never have."""
+    """Seeded Laplace noise, which a release must never have."""
 
-    def __init__(self, counts, finest, seed, blocks=None):
-        self.counts, self.finest, self.blocks, self.size = counts, finest, blocks, len(counts)
-        self.rng = np.random.default_rng(seed)
+    blocks = None
+
+    def __init__(self, counts, finest, seed):
+        self.counts, self.finest, self.size, self.rng = counts, finest, len(counts), np.random.default_rng(seed)
 
     def noise(self, shares):
-        part = np.asarray(shares) / WHOLE
-        law = self.finest
-        return Noise(law.scale / (np.sqrt(part) if law.gaussian else part), law.step, law.gaussian)
+        return Noise(self.finest.scale * WHOLE / np.asarray(shares), self.finest.step)
 
     def measure(self, groups, shares):
-        return np.bincount(groups + 1, self.counts, len(shares) + 1)[1:] + draw(self.rng, self.noise(shares))
+        exact = np.bincount(groups + 1, self.counts, len(shares) + 1)[1:]
+        return exact + self._steps(shares, len(shares)) * self.finest.step
 
     def nest(self, order, shares):
-        if self.finest.gaussian:
-            return None
-        step, scale = self.finest.step, self.noise(shares).scale
-        up, down = (self.rng.standard_exponential((2, self.size), np.float32) * float(scale / step)).astype(np.int64)
-        return ExactNest((self.counts[order] / step).astype(np.int64), up - down, lambda noisy: noisy * step)
+        step = self.finest.step
+        exact = (self.counts[order] / step).astype(np.int64)
+        return ExactNest(exact, self._steps(shares, self.size), lambda noisy: noisy * step)
 
-
-def draw(rng, noise):
-    if noise.gaussian:
-        return rng.normal(0, noise.scale)
-    up, down = np.floor(rng.standard_exponential((2, len(noise.scale))) * noise.scale / noise.step)
-    return (up - down) * noise.step
+    def _steps(self, shares, number):
+        scale = self.noise(shares).scale / self.finest.step
+        up, down = (self.rng.standard_exponential((2, number)) * scale).astype(np.int64)
+        return up - down
 
 
 @dataclass
@@ -55,14 +51,9 @@ class Case:
     finest: Noise
     prior: np.ndarray | None
     total: float | None
-    block_level: int | None
 
     def meter(self, seed):
-        blocks = None
-        if self.block_level is not None:
-            i, j = ((index - index.min()) >> self.block_level for index in np.nonzero(self.inside))
-            blocks = i * len(self.inside) + j
-        return SimulatedMeter(self.truth[self.inside], self.finest, seed, blocks)
+        return SimulatedMeter(self.truth[self.inside], self.finest, seed)
 
     def scorer(self, rng):
         """A small map also stands for a part of a larger one, which costs less to learn from."""
@@ -111,27 +102,25 @@ def some_prior(rng, density):
     return prior * (maps.terrain(rng, side, 2) > -1) if rng.random() < 0.2 else prior
 
 
-def some_case(rng, priors=0.2, gaussian=0.12, sides=SIDES):
+def some_case(rng, priors=0.2, sides=SIDES):
     side = rng.choice(list(sides), p=list(sides.values()))
     density = rng.choice(list(maps.KINDS), p=list(maps.KINDS.values()))(rng, side, rng.random() < 0.3)
     inside, tree = region(side, rng.integers(1, 16) if rng.random() < 0.4 else 0)
     density = maps.unit(density * inside)
-    law = rng.choice(["gaussian", "capped", "whole"], p=[gaussian, 0.17 * (1 - gaussian), 0.83 * (1 - gaussian)])
-    if law == "whole":
+    whole = rng.random() < 0.8
+    if whole:
         scale = between(rng, *[(0.7, 15), (0.15, 0.7), (15, 150)][rng.choice(3, p=[0.76, 0.12, 0.12])])
     else:
         scale = between(rng, 0.3, 500)
-    finest = Noise(np.array(scale), 1.0 if law == "whole" else 2.0**-20, law == "gaussian")
+    finest = Noise(np.array(scale), 1.0 if whole else 2.0**-20)
     # The signal is the number of points over the scale of the noise.
     signal = tree.cells * (between(rng, 0.015, 3) if rng.random() < 0.7 else between(rng, 5e-4, 1000))
     signal = max(signal if side <= 128 else min(signal, between(rng, 2e4, 2e5)), between(rng, 3, 300))
     truth = rng.poisson(density * signal * scale * (rng.random() > 0.005)) * inside.astype(float)
-    total = block_level = None
-    if law != "whole":  # people's weights differ, and each keeps to a few places
+    total = None
+    if not whole:  # people's weights differ, and each keeps to a few places
         shape = between(rng, 2, 50) + truth * rng.random() ** 3
         truth *= rng.gamma(shape) / shape
         total = truth.sum() + rng.laplace(0, 30 * scale)
-    if law == "gaussian" and rng.random() < 0.7:
-        block_level = rng.integers(1, 6)
     prior = some_prior(rng, density)[inside] if rng.random() < priors else None
-    return Case(truth.astype(np.float32), inside, tree, finest, prior, total, block_level)
+    return Case(truth.astype(np.float32), inside, tree, finest, prior, total)
