@@ -158,7 +158,7 @@ def report_priors(truths):
 def report_generated(runs):
     rows = []
     for name, truth in generated().items():
-        ratios = (Trial(truth, epsilon, 2 * runs).ratios() for epsilon in EPSILONS)
+        ratios = (Trial(truth, epsilon, (10 if epsilon == 10 else 2) * runs).ratios() for epsilon in EPSILONS)
         rows.append([name, *(f"{each.min():.2f} ({SCORES[each.argmin()]})" for each in ratios)])
     table("The worst of the four ratios on generated maps", ["Map", *(f"Epsilon {each}" for each in EPSILONS)], rows)
     rows = []
@@ -173,7 +173,7 @@ def report_generated(runs):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path, nargs="?")
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=4)
     options = parser.parse_args()
     if options.folder:
         report_samples(options.folder, options.runs)

@@ -9,6 +9,7 @@ from dpgeo.estimate.evidence import Evidence
 from dpgeo.estimate.network import Array, Network, fitted
 from dpgeo.estimate.result import Estimate
 from dpgeo.estimate.sweeps import Reading, sweep
+from dpgeo.estimate.tree import Tree
 from dpgeo.measuring import Noise
 
 
@@ -36,6 +37,16 @@ def conclude(evidence: Evidence, noise: Callable[[int], Noise], network: Network
             count[cells] = _whole(count[cells], seen, float(law.variance))
         low[cells], high[cells] = seen - margin, seen + margin
     return Estimate(count, low.clip(0, count), np.maximum(high, count), reading.level[owner].astype(np.int64))
+
+
+def nearly_exact(tree: Tree, answers: Floats, variance: float) -> Estimate:
+    """For whole-number noise that is nearly always zero. Lone points go if noise could explain most of them."""
+    count = answers.clip(0)
+    block = tree.owners(tree.nodes(min(tree.height, 3)))
+    around = np.bincount(block, count)[block]
+    lone, strays = (count == 1) & (around == 1), np.count_nonzero(around <= 1) * variance / 2
+    kept = count * ~lone if np.count_nonzero(lone) < 2 * strays + 1.5 * strays**0.5 else count
+    return Estimate(kept, kept, count, np.zeros(len(count), np.int64))
 
 
 def _whole(counts: Floats, answers: Floats, variance: float) -> Floats:

@@ -21,7 +21,6 @@ class Evidence:
         self.unit = max(float(finest.variance) ** 0.5, 0.5 if self.whole else 1e-6)
         """Points in one unit."""
         self.prior = None if prior is None or not prior.any() else tree.sums(prior / prior.max())
-        self.setting = [np.clip(np.log(self.unit), -2, 6) / 3, self.whole, self.prior is not None]
         self.value = np.zeros(len(tree))
         """The weighted mean of a node's own measurements."""
         self.precision = np.zeros(len(tree))
@@ -32,6 +31,23 @@ class Evidence:
         """By how much the choice of whether to split a node is likely to have raised the sum of its leaves."""
         self.split = np.zeros(len(tree), bool)
         self.split[tree.root] = True
+
+    @property
+    def setting(self) -> list[float]:
+        """What the network is told of the release as a whole."""
+        return [np.clip(np.log(self.unit), -2, 6) / 3, self.whole, self.prior is not None]
+
+    def vet_prior(self) -> None:
+        """Forget a prior unless the measured blocks lean its way, by at least a quarter of what it foretells."""
+        if self.prior is None:
+            return
+        tree, leaves = self.tree, np.flatnonzero((self.precision > 0) & ~self.split)
+        sums = tree.sums((self.value[leaves].clip(0) / tree.size[leaves])[tree.owners(leaves)])
+        nodes = np.flatnonzero(self.split & (sums > 3))
+        children = tree.children(nodes)
+        area, prior = self.portions(nodes, children)
+        if ((sums[children] / sums[nodes] - area) * (prior - area)).sum() < ((prior - area) ** 2).sum() / 4:
+            self.prior = None
 
     def add(self, nodes: Ints, shares: int, answers: Floats, variance: float) -> None:
         """Record measurements, given in points."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dpgeo.arrays import Floats, Ints
-from dpgeo.estimate.cells import conclude
+from dpgeo.estimate.cells import conclude, nearly_exact
 from dpgeo.estimate.evidence import Evidence
 from dpgeo.estimate.result import Estimate
 from dpgeo.estimate.tree import Tree
@@ -36,7 +36,7 @@ class Policy:
     """Shares kept for one plain measurement at the end."""
     anchor: float = 200
     """That measurement counts blocks of up to this many leaves, which steadies the sums over large areas."""
-    rescue: float = 0.9
+    rescue: float = 0.8
     """It also looks inside leaves that hold this many times what is needed to stand out from its noise."""
 
     def bar(self, turn: int, level: Ints, noise: Floats) -> Floats:
@@ -51,12 +51,12 @@ def adaptive(meter: Meter, grid: Grid, total: float | None = None, prior: Floats
 
     `total` is a noisy total that is already paid for, and `prior` a public, non-negative weight for each cell.
     """
-    finest = meter.noise(WHOLE)
+    tree, finest = Tree(grid.i, grid.j), meter.noise(WHOLE)
     if finest.step == 1 and finest.variance < EXACT:
-        count = measure_all(meter).clip(0)
-        return Estimate(count, count, count, np.zeros(len(count), np.int64))
-    evidence = Evidence(Tree(grid.i, grid.j), finest, prior)
+        return nearly_exact(tree, measure_all(meter), float(finest.variance))
+    evidence = Evidence(tree, finest, prior)
     descend(meter, evidence, total, Policy())
+    evidence.vet_prior()
     return conclude(evidence, meter.noise)
 
 

@@ -134,6 +134,12 @@ def test_counts_are_exact_when_the_noise_is_nothing():
     assert np.array_equal(release(truth, 1 / 40).count, truth.ravel())
 
 
+def test_rare_noise_leaves_no_stray_points_on_empty_ground():
+    truth = np.zeros((256, 256))
+    truth[100] = 50
+    assert sum(release(truth, 1 / 9, seed=seed).count[:20_000].sum() for seed in range(5)) <= 1
+
+
 def test_empty_ground_stays_empty():
     found = release(np.zeros((256, 256)))
     assert found.count.sum() < 20
