@@ -1,6 +1,7 @@
 """The ledger's rules. Costs add, and nothing is ever refunded."""
 
 import datetime
+import unicodedata
 from dataclasses import replace
 from decimal import Decimal
 from pathlib import PurePath
@@ -89,11 +90,14 @@ class Ledger:
         return self.balances(old)[0]
 
     def _refuse_overlap(self, connection: sa.Connection, dataset: str, cost: Cost) -> None:
-        """A folder and a file in it hold the same rows, and must not each get a first release unasked."""
-        new = PurePath(dataset)
+        """A folder and a file in it hold the same rows, and must not each get a first release unasked.
+
+        Nor must two spellings of one path: macOS ignores case and how accents are coded, yet keeps a path as typed.
+        """
+        new = _folded(dataset)
         names = connection.scalars(sa.select(budgets.c.dataset).union(sa.select(aliases.c.alias)))
         for name in names if new.is_absolute() else ():
-            if PurePath(name) in new.parents or new in PurePath(name).parents:
+            if (known := _folded(name)).is_absolute() and (new.is_relative_to(known) or known.is_relative_to(new)):
                 raise BudgetError(
                     f"{dataset} is new to the ledger, but overlaps {name}, which has a budget. Nothing was spent.\n"
                     f"If they share people:\n  dpgeo budget alias {quoted(name)} {quoted(dataset)}{self._flag}\n"
@@ -150,3 +154,7 @@ def _balance(connection: sa.Connection, name: str) -> Balance | None:
         return None
     others = connection.scalars(sa.select(aliases.c.alias).filter_by(dataset=dataset).order_by("alias"))
     return Balance(dataset, _cost(total), tuple(Charge(row.date, row.name, _cost(row)) for row in rows), tuple(others))
+
+
+def _folded(name: str) -> PurePath:
+    return PurePath(unicodedata.normalize("NFD", name).casefold())

@@ -192,3 +192,10 @@ def test_a_ledger_can_be_kept_on_a_disk_without_hard_links(run, monkeypatch):
 
     monkeypatch.setattr("os.link", unsupported)
     assert [run().returncode, run().returncode] == [0, 3]
+
+
+@pytest.mark.parametrize("spelling", ["CAF\u00c9.csv", "cafe\u0301.csv"])
+def test_another_spelling_of_a_path_gets_no_budget_unasked(ledger, spelling, tmp_path):
+    ledger.charge(str(tmp_path / "caf\u00e9.csv"), Cost(Decimal(1)), None, "first")
+    with pytest.raises(dpgeo.BudgetError, match="overlaps"):
+        ledger.charge(str(tmp_path / spelling), Cost(Decimal(1)), None, "second")
