@@ -99,9 +99,9 @@ def add_masses(masses: Ints, rows: Rows) -> None:
 
 def add_rows(values: Ints, rows: Rows, weight: Ints) -> None:
     """Add rows to the sums `values`, given what a whole point of each adds."""
-    added = weight if rows.mass is None else weight * rows.mass // POINT
+    added = weight if rows.mass is None else weight * rows.mass.astype(np.int64) // POINT
     if rows.value is not None:
-        twin = added * rows.value // POINT
+        twin = added * rows.value.astype(np.int64) // POINT
         np.add.at(values, rows.bin + len(values) // 2, twin)
         added = added - twin
     np.add.at(values, rows.bin, added)
