@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 
 from dpgeo.arrays import Floats
 from dpgeo.errors import InputError
+from dpgeo.sources.doubts import checking, refuse
 from dpgeo.sources.values import as_text, first_where, keep, plain, raw_bytes
 
 _PLAIN_NUMBER = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
@@ -106,13 +107,16 @@ def _ungrouped(text: pa.Array, name: str, decimal: str | None) -> pa.Array:
         like_point = pc.match_substring_regex(text, _EITHER.format(r"\."))
         by_points = pc.and_not(by_points, like_point)
         commas = pc.and_not(pc.match_substring_regex(text, r"^[+-]?[\d.]*,\d+$"), by_commas)
-        if decimal == "either" or pc.any(commas).as_py():
+        if decimal == "either" or (checking.get() and pc.any(commas).as_py()):
             either = pc.or_(either, like_point)  # Beside decimal commas, 1.234 may well be over a thousand.
         if value := first_where(text, either):
-            raise InputError(
-                f"The number {value!r} in the column {name!r} could have a decimal mark or a thousands separator. "
-                "Give --decimal comma or --decimal point."
+            refuse(
+                InputError(
+                    f"The number {value!r} in the column {name!r} could have a decimal mark or a thousands separator. "
+                    "Give --decimal comma or --decimal point."
+                )
             )
+            text = keep(text, pc.invert(either))
     if decimal != "comma":
         text = pc.if_else(by_commas, pc.replace_substring(text, ",", ""), text)
     if decimal == "point":

@@ -150,6 +150,8 @@ class OgrTable(Table):
         stored = {name for name, kind in selection.columns.values() if kind == "stored"} - {selection.person}
         guessed = [name for name in names if self._driver in _UNTYPED and name in self._types and name not in stored]
         can_override = self._driver == "GeoJSON" and self.only_layer and pyogrio.__gdal_version__ >= (3, 11)
+        # GDAL crashes on overriding the types of a bare Feature, and one row has no other to take a type from.
+        can_override = can_override and self.rows != 1
         count = 0
         with self._reader(names, guessed if can_override else []) as reader:
             while True:

@@ -8,8 +8,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from pyproj import CRS
 
-from dpgeo.arrays import Floats, Ints
+from dpgeo.arrays import Bools, Floats, Ints
 from dpgeo.errors import InputError
+from dpgeo.sources.doubts import refuse
 from dpgeo.sources.numbers import as_floats, nan_for_infinite
 from dpgeo.sources.values import as_text, first_where, keep, plain, raw_bytes
 
@@ -45,19 +46,27 @@ def from_shapes(shapes: NDArray[Any], name: str, centroids: bool) -> tuple[Float
         x, y, east, north = shapely.bounds(shapes).T
         wide = np.flatnonzero((x < east) | (y < north))
     if len(wide):
-        if not centroids:
-            raise not_points(name, shapes[wide[0]].geom_type)
-        x[wide], y[wide] = shapely.bounds(shapely.centroid(shapes[wide])).T[:2]
+        if centroids:
+            x[wide], y[wide] = shapely.bounds(shapely.centroid(shapes[wide])).T[:2]
+        else:
+            refuse(not_points(name, shapes[wide[0]].geom_type))
+            x[wide] = y[wide] = np.nan
     return np.ascontiguousarray(x), np.ascontiguousarray(y)
 
 
-def _check_srids(srids: Ints, name: str, crs: CRS) -> None:
+def _foreign(srids: Ints, name: str, crs: CRS) -> Bools:
+    """Which points are marked as being in another CRS."""
+    foreign = np.zeros(len(srids), bool)
     for srid in np.unique(srids[srids > 0]):
         if srid != (4326 if crs.equals(4326, ignore_axis_order=True) else crs.to_epsg()):
-            raise InputError(
-                f"A point in the column {name!r} is marked SRID={srid}, but the column is read as {crs.name}. "
-                f"Give --source-crs EPSG:{srid}, and keep all points in one CRS."
+            refuse(
+                InputError(
+                    f"A point in the column {name!r} is marked SRID={srid}, but the column is read as {crs.name}. "
+                    f"Give --source-crs EPSG:{srid}, and keep all points in one CRS."
+                )
             )
+            foreign |= srids == srid
+    return foreign
 
 
 def _from_wkb(values: pa.Array, name: str, crs: CRS, centroids: bool) -> tuple[Floats, Floats]:
@@ -84,7 +93,7 @@ def _from_wkb(values: pa.Array, name: str, crs: CRS, centroids: bool) -> tuple[F
 
     present = np.asarray(values.is_valid()) & (end - start >= 9)
     little, shape, srid, body = header(start)
-    _check_srids(srid[present & (shape > 0)], name, crs)
+    present &= ~_foreign(srid * (present & (shape > 0)), name, crs)
     if (multiple := shape == _MULTIPOINT).any():
         little, shape, _, body = header(np.where(multiple & (read("u4", body, little) == 1), body + 4, start))
     single = present & (shape == _POINT) & (body + 16 <= end)
@@ -103,8 +112,8 @@ def _from_wkb(values: pa.Array, name: str, crs: CRS, centroids: bool) -> tuple[F
 def _from_text(text: pa.Array, name: str, crs: CRS, centroids: bool) -> tuple[Floats, Floats]:
     marked = pc.starts_with(text, "SRID=", ignore_case=True)
     if pc.any(marked).as_py():
-        srids = pc.extract_regex(text, r"^.{5}(?P<srid>\d{1,9});").flatten()[0].drop_null()
-        _check_srids(np.asarray(srids.cast(pa.int64())), name, crs)
+        srids = pc.extract_regex(text, r"^.{5}(?P<srid>\d{1,9});").flatten()[0]
+        text = keep(text, pa.array(~_foreign(np.asarray(srids.cast(pa.int64()).fill_null(0)), name, crs)))
         text = pc.replace_substring_regex(text, r"(?i)^SRID=\d{1,9}; *", "")
     single = pc.match_substring_regex(text, r"(?i)^(MULTI)?POINT *(Z|M|ZM)? *[( ]+[^ (),]+( +[^ (),]+){1,3}[ )]*\)$")
     pairs = pc.ascii_split_whitespace(pc.ascii_trim(keep(text, single), "MULTIPONZmultiponz( )"))
@@ -121,9 +130,11 @@ def _from_text(text: pa.Array, name: str, crs: CRS, centroids: bool) -> tuple[Fl
         shapes = shapely.from_wkt(rest.filter(is_shape).to_numpy(zero_copy_only=False), on_invalid="ignore")
         x[at], y[at] = from_shapes(shapes, name, centroids)
         if pair := first_where(rest, pc.match_substring_regex(rest, r"^\(?-?\d+\.\d+[, ]+-?\d+\.\d+\)?$")):
-            raise InputError(
-                f"The column {name!r} holds {pair!r}, which does not say whether latitude or longitude comes first. "
-                "Split it into two columns and give --x and --y."
+            refuse(
+                InputError(
+                    f"The column {name!r} holds {pair!r}, which does not say whether latitude or longitude comes first. "
+                    "Split it into two columns and give --x and --y."
+                )
             )
     return x, y
 

@@ -18,6 +18,7 @@ from dpgeo.errors import InputError
 from dpgeo.options.source import SourceOptions
 from dpgeo.sources import columns
 from dpgeo.sources.base import Batch, ColumnKind, Source, Wanted
+from dpgeo.sources.doubts import unchecked
 from dpgeo.sources.numbers import as_floats, as_number
 from dpgeo.sources.points import as_points
 from dpgeo.sources.times import as_time
@@ -172,6 +173,9 @@ class TableSource(Source):
         return columns.parse_crs(declared, "Its CRS")
 
     def batches(self) -> Iterator[Batch]:
+        return self._batches() if getattr(self.options, "checks", True) else unchecked(self._batches())
+
+    def _batches(self) -> Iterator[Batch]:
         for table, selection in self.parts:
             with reading(table.label):
                 for stored in table.read(selection):

@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from dpgeo.arrays import Bools, Ints
 from dpgeo.clocks import from_local
 from dpgeo.errors import InputError
+from dpgeo.sources.doubts import refuse
 from dpgeo.sources.numbers import as_number
 from dpgeo.sources.values import as_text, first_where, keep, plain
 
@@ -82,14 +83,18 @@ def _by_pattern(text: pa.Array, pattern: str, timezone: str | None) -> pa.Array:
     except ValueError as error:
         raise InputError(f"--date-format cannot be {pattern!r}: {error}.") from None
     local = plain(pa.array(parsed)).cast(LOCAL, safe=False)
+    # pandas loses other years whenever some other row has nanoseconds.
+    local = keep(local, pc.and_(pc.greater(pc.year(local), 1677), pc.less(pc.year(local), 2262)))
     return from_local(local, None if "%z" in pattern.lower() else timezone)
 
 
 def _spelled_out(text: pa.Array, name: str, timezone: str | None, date_format: str | None) -> pa.Array:
     if serial := first_where(text, pc.match_substring_regex(text, r"^[1-6]\d{4}([.,]\d+)?$")):
-        raise InputError(
-            f"The column {name!r} holds {serial}, which is not a date. "
-            "If it is a spreadsheet's count of days, give --date-format excel."
+        refuse(
+            InputError(
+                f"The column {name!r} holds {serial}, which is not a date. "
+                "If it is a spreadsheet's count of days, give --date-format excel."
+            )
         )
     lower = pc.utf8_lower(pc.replace_substring(text, "\N{NARROW NO-BREAK SPACE}", " "))
     result = pa.nulls(len(text), UTC)
@@ -123,18 +128,23 @@ def _day_and_month(
     if date_format is None:
         unclear = (first != second) & (np.maximum(first, second) <= 12) & (np.minimum(first, second) > 0)
         if unclear.any():
-            raise InputError(
-                f"The date {text[int(unclear.argmax())].as_py()!r} in the column {name!r} could have the day or the "
-                "month first. Give --date-format day-first or --date-format month-first."
+            refuse(
+                InputError(
+                    f"The date {text[int(unclear.argmax())].as_py()!r} in the column {name!r} could have the day or the "
+                    "month first. Give --date-format day-first or --date-format month-first."
+                )
             )
+            fields = fields | {"d": pc.if_else(unclear, "0", fields["d"])}  # No month has a day 0.
         swap = second > 12
     else:
         swap = np.full(len(first), date_format == "month-first")
         month, day = np.where(swap, first, second), np.where(swap, second, first)
         if (contrary := (month > 12) & (month <= 31) & (day <= 12)).any():
-            raise InputError(
-                f"The date {text[int(contrary.argmax())].as_py()!r} in the column {name!r} is not {date_format}. "
-                "Check --date-format."
+            refuse(
+                InputError(
+                    f"The date {text[int(contrary.argmax())].as_py()!r} in the column {name!r} is not {date_format}. "
+                    "Check --date-format."
+                )
             )
     return pc.if_else(swap, fields["m"], fields["d"]), pc.if_else(swap, fields["d"], fields["m"])
 

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from dpgeo.errors import InputError
+from dpgeo.sources.doubts import refuse
 
 # How programs write a missing value. Taken for an id, one of these would give its owners a second cap.
 NO_ID = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "NaN", "nan", "None", "\\N")
@@ -84,10 +85,8 @@ def _text_ids(text: pa.Array, name: str) -> pa.Array:
         return text
     if _MAY_BE_NO_ID.take(data.take(offsets[:-1], mode="clip")).any():
         text = keep(text, pc.invert(pc.is_in(text, pa.array(NO_ID))))
-    if (data.take(offsets[1:] - 3, mode="clip") == ord("+")).any() and (
-        rounded := first_where(text, pc.match_substring_regex(text, r"^\d([.,]\d+)?[eE]\+\d\d$"))
-    ):
-        raise _rounded(name, rounded)
+    if (data.take(offsets[1:] - 3, mode="clip") == ord("+")).any():
+        text = _unrounded(text, pc.match_substring_regex(text, r"^\d([.,]\d+)?[eE]\+\d\d$"), name)
     if (data.take(offsets[1:] - 2, mode="clip") == ord(".")).any():
         # pandas writes 7 as 7.0 in any file with a missing id, and that must not make a second person.
         whole = pc.and_(pc.ends_with(text, ".0"), pc.ascii_is_decimal(stem := pc.utf8_slice_codeunits(text, 0, -2)))
@@ -95,11 +94,16 @@ def _text_ids(text: pa.Array, name: str) -> pa.Array:
     return text
 
 
-def _rounded(name: str, value: object) -> InputError:
-    return InputError(
-        f"The id {value} in the column {name!r} was too long for a spreadsheet or a floating-point number, so "
-        "different people may have been rounded to one id. Export the ids again, as text."
+def _unrounded(ids: pa.Array, rounded: pa.Array, name: str) -> pa.Array:
+    if (value := first_where(ids, rounded)) is None:
+        return ids
+    refuse(
+        InputError(
+            f"The id {value} in the column {name!r} was too long for a spreadsheet or a floating-point number, so "
+            "different people may have been rounded to one id. Export the ids again, as text."
+        )
     )
+    return keep(ids, pc.invert(rounded))
 
 
 def object_text(value: object, number: bool = False) -> str:
@@ -154,6 +158,5 @@ def as_person(values: pa.Array, name: str, to: pa.DataType | None = None) -> pa.
     if pa.types.is_floating(values.type):
         exact_below = 2.0 ** {16: 11, 32: 24, 64: 53}[values.type.bit_width]
         wide = values.cast(pa.float64())
-        if rounded := first_where(wide, pc.greater_equal(pc.abs(wide), exact_below)):
-            raise _rounded(name, rounded)
+        values = _unrounded(values, pc.greater_equal(pc.abs(wide), exact_below), name)
     return _text_ids(_spelled(values, name), name)

@@ -37,7 +37,7 @@ class Plan:
 
     def __init__(self, source: Source, layout: Layout, options: PublishOptions) -> None:
         self.version, self.crs, self.layout, self.options = dpgeo.__version__, source.crs, layout, copy.copy(options)
-        for name in vars(options).keys() - (_NEEDED - {"source", "part_of"}):
+        for name in vars(options).keys() - (_NEEDED - {"source", "part_of"} | {"checks"}):
             setattr(self.options, name, None)
         self.tracked = bool(options.cleaning or options.dwell)
         self._reader = PartitionReader(source.declared, self.options) if isinstance(source, DaskSource) else None

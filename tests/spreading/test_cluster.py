@@ -39,15 +39,18 @@ def scheduler():
             worker.wait()
 
 
-@pytest.fixture
-def client(scheduler, tmp_path_factory):
-    """A client of two workers. Any that an earlier test killed is replaced."""
-    address, workers = scheduler
+def staff(address, workers, tmp_path_factory):
+    """Make the workers up to two."""
     workers[:] = [worker for worker in workers if worker.poll() is None]
     command = [sys.executable, "-m", "distributed.cli.dask_worker", address, "--no-nanny", "--no-dashboard"]
     command += ["--host=127.0.0.1", "--nthreads=1", f"--local-directory={tmp_path_factory.mktemp('dask')}"]
     workers += [subprocess.Popen(command, stderr=subprocess.DEVNULL) for _ in range(2 - len(workers))]
-    with Client(address) as connected:
+
+
+@pytest.fixture
+def client(scheduler, tmp_path_factory):
+    staff(*scheduler, tmp_path_factory)
+    with Client(scheduler[0]) as connected:
         connected.wait_for_workers(2, timeout=60)
         yield connected
 
@@ -128,7 +131,7 @@ def test_a_worker_killed_while_reading_changes_nothing(client, tmp_path):
         tallies.assert_same(found, ROWS, person="rider")
 
 
-def test_a_source_that_differs_when_computed_again_cannot_break_the_cap(client, tmp_path):
+def test_a_source_that_differs_when_computed_again_cannot_break_the_cap(client, scheduler, tmp_path, tmp_path_factory):
     def growing(number):
         """Eight people, with more rows each time and all in a cell of their own."""
         (tmp_path / f"{number}.{time.time_ns()}").touch()
@@ -137,11 +140,15 @@ def test_a_source_that_differs_when_computed_again_cannot_break_the_cap(client, 
 
     frame = dd.from_map(growing, range(4), meta=city.points([], [], rider=np.zeros(0, int)))
     with tallies.tallying(frame, person="rider") as ([tally], _):
-        before = tally.sums(2).values
-        address = next(iter(client.who_has(client.futures_of(tally.buckets)).values()))[0]
-        os.kill(client.run(os.getpid, workers=[address])[address], signal.SIGKILL)
+        holders = next(iter(client.who_has(client.futures_of(tally.buckets)).values()))
+        lost = client.run(os.getpid, workers=list(holders)).values()
+        for worker in scheduler[1]:
+            if worker.pid in lost:
+                worker.kill()
+                worker.wait()
+        staff(*scheduler, tmp_path_factory)
         after = tally.sums(2).values
-    assert not np.array_equal(before, after)
+    assert len(list(tmp_path.iterdir())) > 4
     assert after.max() <= M
     assert np.count_nonzero(after > 0.999 * M) == 8
 
