@@ -1,7 +1,6 @@
 """An evaluation as one HTML file, which loads nothing and runs nothing."""
 
 import base64
-import os
 from collections.abc import Iterable
 from html import escape
 from importlib.resources import files
@@ -20,20 +19,13 @@ _SIGN = b'<meta name="generator" content="dpgeo evaluate">'
 def check(path: Path, sources: Iterable[Path]) -> None:
     """Only an earlier report is replaced: any other page, such as a release's web map, may be about to be published."""
     disk.check_writable(path, sources)
-    if disk.has_content(path):
-        with path.open("rb") as file:
-            if _SIGN not in file.read(500):
-                raise InputError(f"{path} exists, and is not an earlier report. Give --report another name.")
+    if disk.is_foreign(path, _SIGN):
+        raise InputError(f"{path} exists, and is not an earlier report. Give --report another name.")
 
 
 def write(evaluation: Evaluation, path: Path) -> None:
-    """The file is its owner's alone from its first byte."""
     try:
-        with disk.staging(path) as folder:
-            staged = folder / "report"
-            with open(staged, "xb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-                file.write(page(evaluation).encode(errors="replace"))
-            staged.replace(path.resolve())
+        disk.write_private(path, page(evaluation).encode(errors="replace"))
     except OSError as error:
         raise DeliveryError(f"The report could not be written to {path}: {error.strerror}.") from None
 
