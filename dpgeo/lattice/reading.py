@@ -17,6 +17,7 @@ from dpgeo.gdal_names import gdal_name
 from dpgeo.lattice.box import ORDER, box_numbers, box_outlines
 from dpgeo.lattice.outlines import Geometries, Outlines, single_parts
 from dpgeo.lattice.projection import DEGREES, crs_name, half_turn, read_crs
+from dpgeo.shell import expanded
 
 _WKT = re.compile(
     r"\s*(?:SRID=(\d+)\s*;)?\s*((?:MULTI|GEOMETRY)?(?:POLYGON|POINT|LINESTRING|COLLECTION)\s*Z?M?\s*(?:\(.*\)|EMPTY))\s*",
@@ -65,7 +66,7 @@ def read_polygons(
     elif text:
         return Layer(_checked(*_read_text(text, flag), flag), 1)
     elif file:
-        source = _read_file(Path(source).expanduser(), layer, flag, limit)
+        source = _read_file(expanded(source), layer, flag, limit)
     if isinstance(source, shapely.Geometry):
         raise InputError(f"{flag} is a bare geometry, which has no CRS. Give geopandas.GeoSeries([geometry], crs=...).")
     try:

@@ -15,6 +15,7 @@ from typing import Any
 import pyarrow as pa
 
 from dpgeo.errors import InputError
+from dpgeo.shell import expanded
 from dpgeo.sources.columns import listed, match_column
 
 FORMATS = {
@@ -113,7 +114,7 @@ def local_path(source: Any) -> Path:
         )
     if not typed.strip() or "\0" in typed:
         raise InputError(f"The source {typed!r} is not a path.")
-    return Path(os.path.expanduser(typed))  # noqa: PTH111 (Path.expanduser fails on a name such as ~$book.xlsx)
+    return expanded(typed)
 
 
 def find_files(path: Path) -> tuple[Path, list[File]]:

@@ -132,8 +132,8 @@ def _from_text(text: pa.Array, name: str, crs: CRS, centroids: bool) -> tuple[Fl
         if pair := first_where(rest, pc.match_substring_regex(rest, r"^\(?-?\d+\.\d+[, ]+-?\d+\.\d+\)?$")):
             refuse(
                 InputError(
-                    f"The column {name!r} holds {pair!r}, which does not say whether latitude or longitude comes first. "
-                    "Split it into two columns and give --x and --y."
+                    f"The column {name!r} holds {pair!r}, which does not say whether latitude or longitude comes "
+                    "first. Split it into two columns and give --x and --y."
                 )
             )
     return x, y

@@ -130,8 +130,8 @@ def _day_and_month(
         if unclear.any():
             refuse(
                 InputError(
-                    f"The date {text[int(unclear.argmax())].as_py()!r} in the column {name!r} could have the day or the "
-                    "month first. Give --date-format day-first or --date-format month-first."
+                    f"The date {text[int(unclear.argmax())].as_py()!r} in the column {name!r} could have the day or "
+                    "the month first. Give --date-format day-first or --date-format month-first."
                 )
             )
             fields = fields | {"d": pc.if_else(unclear, "0", fields["d"])}  # No month has a day 0.

@@ -125,6 +125,8 @@ def _spelled(values: pa.Array, name: str) -> pa.Array:
         whole = pc.and_(pc.equal(pc.floor(wide), wide), pc.less(pc.abs(wide), 2.0**63))
         digits = keep(wide, whole).cast(pa.int64(), safe=False).cast(pa.string())
         return pc.coalesce(digits, keep(values, pc.invert(pc.or_(whole, pc.is_nan(wide)))).cast(pa.string()))
+    if getattr(values.type, "tz", None):  # In UTC, since Arrow has no rules of time zones on Windows.
+        return pc.binary_join_element_wise(values.cast(pa.timestamp(values.type.unit)).cast(pa.string()), "Z", "")
     try:
         return values.cast(pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError):

@@ -116,3 +116,8 @@ def test_stored_types():
     assert converted(as_person, [b"\0\1", b""]) == [b"\0\1", None]
     assert len(set(converted(as_person, pa.array([2**63 - 1, 2**63, 2**64 - 1], pa.uint64())))) == 3
     assert converted(as_time, [NOON.date()], "Asia/Tokyo") == [dt.datetime(2026, 1, 24, 15, tzinfo=dt.UTC)]
+
+
+def test_a_time_with_a_zone_is_spelt_in_utc():
+    times = pa.array([0, None], pa.timestamp("s", "Europe/Paris"))
+    assert as_text(times, "when").to_pylist() == ["1970-01-01 00:00:00Z", None]

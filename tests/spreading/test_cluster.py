@@ -39,6 +39,16 @@ def scheduler():
             worker.wait()
 
 
+@pytest.fixture(autouse=True)
+def deadline():
+    """Dask waits for ever for a worker that does not come."""
+    before = signal.signal(signal.SIGALRM, lambda *_: pytest.fail("The cluster did not answer."))
+    signal.alarm(150)
+    yield
+    signal.alarm(0)
+    signal.signal(signal.SIGALRM, before)
+
+
 def staff(address, workers, tmp_path_factory):
     """Make the workers up to two."""
     workers[:] = [worker for worker in workers if worker.poll() is None]
