@@ -2,7 +2,7 @@
 
     python benchmarks/scale.py [--millions 10 50 100] [--people N] [--ids integer|text|UUID] [--dask]
 
-The points are generated into a temporary folder, about 1.3 GB for 100M, which is deleted at the end. With --dask each
+The points are generated into a temporary folder, about 2 GB for 100M, which is deleted at the end. With --dask each
 size is also run on a local cluster, with a worker process for each core; its memory is then the client's alone.
 """
 
