@@ -55,7 +55,7 @@ def main_layer(
     if sums is not None:
         columns |= _values(sums, estimate.count, metadata)
     if "cell_width" in metadata:
-        columns["resolution_m"] = np.ldexp(metadata["cell_width"], estimate.level)
+        columns["resolution_m"] = np.ldexp(metadata["cell_width"], estimate.level.astype(np.intc))
         columns["cluster_id"] = pd.arrays.IntegerArray(np.zeros(len(places), np.int64), np.ones(len(places), bool))
     return gpd.GeoDataFrame(columns | {"geometry": places.geometry.array}, copy=False)
 
