@@ -65,10 +65,6 @@ class Meter(Protocol):
     def size(self) -> int:
         """The number of bins."""
 
-    @property
-    def blocks(self) -> Ints | None:
-        """If not None, a block number for each bin: no group may then reach into two blocks."""
-
     def noise(self, shares: Ints | int) -> Noise:
         """The noise that a measurement at these shares would carry. Asking is free."""
 
@@ -79,5 +75,5 @@ class Meter(Protocol):
         Every bin of group g spends shares[g].
         """
 
-    def nest(self, order: Ints, shares: int) -> Nest | None:
-        """Spend `shares` of every bin on a Nest over this order of the bins. None, for free, if it has none."""
+    def nest(self, order: Ints, shares: int) -> Nest:
+        """Spend `shares` of every bin on a Nest over this order of the bins. It needs Laplace noise."""

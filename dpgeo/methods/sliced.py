@@ -29,7 +29,6 @@ class _Together:
 
     def __init__(self, meter: Meter, cells: int, shares: int) -> None:
         self._meter, self.size, self._shares = meter, cells, shares
-        self.blocks = None
 
     def _scaled(self, shares: Ints | int) -> Ints:
         return np.asarray(np.maximum(np.asarray(shares, np.int64) * self._shares // WHOLE, 1))
@@ -40,10 +39,10 @@ class _Together:
     def measure(self, groups: Ints, shares: Ints) -> Floats:
         return self._meter.measure(np.tile(groups, self._meter.size // self.size), self._scaled(shares))
 
-    def nest(self, order: Ints, shares: int) -> Nest | None:
+    def nest(self, order: Ints, shares: int) -> Nest:
         parts = self._meter.size // self.size
         inner = self._meter.nest((order[:, None] + self.size * np.arange(parts)).ravel(), int(self._scaled(shares)))
-        return None if inner is None else _WholeCells(inner, parts)
+        return _WholeCells(inner, parts)
 
 
 @dataclass(frozen=True)

@@ -90,7 +90,7 @@ class PooledMeter(ExactMeter):
         self._account.tell("measure", self._number, groups=groups, shares=shares)
         return super().measure(groups, shares)
 
-    def nest(self, order: Ints, shares: int) -> Nest | None:
+    def nest(self, order: Ints, shares: int) -> Nest:
         self._account.tell("nest", self._number, order=order, shares=np.array([shares]))
         return super().nest(order, shares)
 

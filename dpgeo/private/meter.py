@@ -39,10 +39,6 @@ class ExactMeter:
     def size(self) -> int:
         return len(self._sums)
 
-    @property
-    def blocks(self) -> Ints | None:
-        return None if self._blocks is None else self._blocks.copy()
-
     def noise(self, shares: Ints | int) -> Noise:
         scales = self._law.scales(_checked(shares))
         return Noise(scales / self._unit, 1 / self._unit, isinstance(self._law, Gaussian))
@@ -63,9 +59,9 @@ class ExactMeter:
         np.add.at(sums, groups, self._sums)
         return self._law.perturb(sums[:-1], shares) / self._unit
 
-    def nest(self, order: Ints, shares: int) -> Nest | None:
+    def nest(self, order: Ints, shares: int) -> Nest:
         if isinstance(self._law, Gaussian):
-            return None
+            raise Overspent("Nested answers are private with Laplace noise alone.")
         if order.shape != self._sums.shape or not np.bincount(order, minlength=self.size)[: self.size].all():
             raise ValueError("The order must hold each bin once.")
         self._spent = self._after(_checked(shares).astype(np.int32).reshape(1))

@@ -51,7 +51,8 @@ def test_a_nest_charges_every_bin_and_takes_each_once():
     assert answers == pytest.approx([4001, 320], abs=0.01)
     with pytest.raises(Overspent):
         one.nest(np.arange(4), 4001)
-    assert meter(blocks=np.zeros(4, int), delta=Fraction(1, 10**6)).nest(np.arange(4), 1) is None
+    with pytest.raises(Overspent, match="Laplace"):
+        meter(blocks=np.zeros(4, int), delta=Fraction(1, 10**6)).nest(np.arange(4), 1)
 
 
 def test_gaussian_groups_stay_inside_the_blocks_that_were_clipped():
