@@ -247,3 +247,4 @@ CREATE INDEX sample_blocks_geom_idx ON dpgeo.sample_blocks USING gist (geom);
 CREATE INDEX sample_cells_geom_idx ON dpgeo.sample_cells USING gist (geom);
 CREATE INDEX sample_clusters_geom_idx ON dpgeo.sample_clusters USING gist (geom);
 CREATE INDEX sample_hulls_geom_idx ON dpgeo.sample_hulls USING gist (geom);
+CREATE FUNCTION dpgeo.dpgeo_version() RETURNS integer LANGUAGE sql IMMUTABLE AS 'SELECT 1';
