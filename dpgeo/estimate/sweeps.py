@@ -11,6 +11,8 @@ from dpgeo.estimate.network import STATE, SUMMARY, TRUST, Array, Network
 
 BATCH = 2048
 """Families given to the network at once: few enough for its arrays to stay in the processor's cache."""
+FAINT = 200
+"""A total, in units, above which the network can be trusted with it."""
 HEADS = 2 + TRUST
 
 # For each of a node's 3 x 3 surroundings (rows) and its place in its family (columns):
@@ -100,7 +102,10 @@ def _up(network: Network, evidence: Evidence, slot: Ints) -> tuple[Array, list[A
         results, level_notes = (xp.concatenate(column, 1) for column in zip(*parts, strict=True))
         notes.append(level_notes)
         squares = joined
-    return results[:1, 1:].clip(1e-6), notes
+    # With so little signal that no place can be told, the network would rather show none of the points than misplace
+    # them. The total is still known, so it is held up.
+    mean, variance = squares[:, 1]
+    return results[:1, 1:].clip(float(np.clip(mean - variance**0.5 / 2, 1e-6, FAINT))), notes
 
 
 def _divide(

@@ -68,8 +68,6 @@ def descend(meter: Meter, evidence: Evidence, total: float | None, policy: Polic
     rare, dense = evidence.whole and meter.noise(WHOLE).variance < 0.1, (total or 0) > 100 * evidence.unit * tree.cells
     reserve = 0 if rare or dense or not top else round(policy.reserve)
     nest = meter.nest(tree.order, WHOLE - reserve)
-    if nest is None:
-        raise ValueError("The adaptive method needs Laplace noise.")
     variance = float(meter.noise(WHOLE - reserve).variance)
     evidence.split[tree.first[top + 1] :] = True
     nodes = tree.nodes(top)

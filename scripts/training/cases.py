@@ -20,8 +20,6 @@ SIDES = {12: 0.02, 32: 0.04, 50: 0.05, 64: 0.08, 100: 0.11, 128: 0.2, 180: 0.16,
 class SimulatedMeter:
     """Seeded Laplace noise, which a release must never have."""
 
-    blocks = None
-
     def __init__(self, counts, finest, seed):
         self.counts, self.finest, self.size, self.rng = counts, finest, len(counts), np.random.default_rng(seed)
 

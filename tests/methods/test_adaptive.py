@@ -140,6 +140,12 @@ def test_rare_noise_leaves_no_stray_points_on_empty_ground():
     assert sum(release(truth, 1 / 9, seed=seed).count[:20_000].sum() for seed in range(5)) <= 1
 
 
+@pytest.mark.parametrize("scale", [2500, 500])
+def test_a_map_too_faint_to_draw_keeps_its_total(scale):
+    totals = [release(city(), scale, seed=seed).count.sum() for seed in range(10)]
+    assert np.mean(totals) == pytest.approx(city().sum(), rel=0.25)
+
+
 def test_empty_ground_stays_empty():
     found = release(np.zeros((256, 256)))
     assert found.count.sum() < 20
