@@ -55,7 +55,7 @@ def main_layer(
     if sums is not None:
         columns |= _values(sums, estimate.count, metadata)
     if "cell_width" in metadata:
-        columns["resolution_m"] = np.ldexp(metadata["cell_width"], estimate.level.astype(np.intc))
+        columns["resolution_m"] = metadata["cell_width"] * 2.0**estimate.level
         columns["cluster_id"] = pd.arrays.IntegerArray(np.zeros(len(places), np.int64), np.ones(len(places), bool))
     return gpd.GeoDataFrame(columns | {"geometry": places.geometry.array}, copy=False)
 
@@ -123,6 +123,6 @@ def block_layer(cells: "gpd.GeoDataFrame", grid: Grid, metadata: Mapping[str, An
     for estimate in estimates:
         count, low, high = area_sums(estimate, metadata, np.arange(len(grid)), block, len(size))
         columns = {"block_id": np.arange(1, len(size) + 1), **_counts(count, low, high), "density": count / size}
-        columns["resolution_m"] = np.ldexp(metadata["cell_width"], level[first])
+        columns["resolution_m"] = metadata["cell_width"] * 2.0 ** level[first]
         frames.append(gpd.GeoDataFrame(columns, geometry=shapes, crs=grid.crs))
     return _by_slice(frames, slices)
