@@ -83,11 +83,12 @@ def _settings(text: str) -> dict[str, Any]:
     except (psycopg.Error, UnicodeError):
         settings = None
     # A bare @ or / in a password makes libpq take the rest of it for the host, port or name, which messages show.
-    split = re.match(r"postgresql://[^/@]*(@[^/?]*@|(@[^/?]*)?/[^?]*@)", text)
+    # An older libpq also takes what follows a space for part of them.
+    split = re.match(r"postgresql://([^/@]*(@[^/?]*@|(@[^/?]*)?/[^?]*@)|.*\s)", text)
     if settings is None or split or not re.fullmatch(r"[\d,]*", str(settings.get("port", ""))):
         raise InputError(
             "The database address cannot be read. It is not repeated here, as it may hold a password.\n"
-            "Write postgresql://user@host:port/name, with @ as %40, / as %2F and % as %25 inside any part, "
-            "or leave the password to PGPASSWORD or ~/.pgpass."
+            "Write postgresql://user@host:port/name, with @ as %40, / as %2F, % as %25 and a space as %20 inside "
+            "any part, or leave the password to PGPASSWORD or ~/.pgpass."
         )
     return settings
