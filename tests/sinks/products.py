@@ -47,7 +47,7 @@ def grid(side=6, peak=400.0, crs=CRS, **changes):
     count = peak * np.exp(-30 * ((i / side - 0.5) ** 2 + (j / side - 0.5) ** 2))
     cluster = pd.array(np.where(count >= peak / 2, 1, None), dtype="Int64")
     cells = {"i": i, "j": j, **counted(count), "resolution_m": 100.0, "cluster_id": cluster}
-    outlines = [shapely.coverage_union_all(boxes[count >= peak / 2]), shapely.MultiPolygon([boxes[0], boxes[2]])]
+    outlines = [shapely.union_all(boxes[count >= peak / 2]), shapely.MultiPolygon([boxes[0], boxes[2]])]
     clusters = {"cluster_id": [1, 2], **counted([count[count >= peak / 2].sum(), 12])}
     layers = {
         "cells": gpd.GeoDataFrame(cells, geometry=boxes, crs=crs),
