@@ -48,7 +48,12 @@ LAYERS = {
         "Synthetic points", "SYNTHETIC points: none is a real person or event.", (), "Point", "dots", users_columns=True
     ),
     "masked": Layer(
-        "Masked records", "Real records, moved. NOT differentially private.", (), "Point", "dots", users_columns=True
+        "Masked records",
+        "Real records, moved or generalised. NOT differentially private.",
+        (),
+        "Point",
+        "dots",
+        users_columns=True,
     ),
 }
 

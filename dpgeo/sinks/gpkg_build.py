@@ -34,7 +34,7 @@ def build(path: Path, product: Product) -> None:
             name, table = table_name(metadata["name"], key), tables.flatten(key, frame)
             _write_layer(path, name, key, table, metadata)
             layouts[key] = table.layout
-            for style in styles.for_layer(key, product):
+            for style in styles.for_layer(key, product, in_file=True):
                 style_rows.append(
                     {"f_table_catalog": "", "f_table_schema": "", "f_table_name": name}
                     | {"f_geometry_column": table.free_name("geom"), "styleName": style.name, "styleQML": style.qml}

@@ -39,7 +39,7 @@ class _Entry:
     upper: float | None = None
 
 
-def for_layer(key: str, product: Product) -> list[Style]:
+def for_layer(key: str, product: Product, *, in_file: bool) -> list[Style]:
     """A layer's styles, the default first. A table without geometry has none."""
     frame, metadata, layer = product.layers[key], product.metadata, catalogue.layer(key)
     if not isinstance(frame, gpd.GeoDataFrame) or frame.active_geometry_name is None:
@@ -51,10 +51,11 @@ def for_layer(key: str, product: Product) -> list[Style]:
     labelled = layer.look == "outline" and "count" in frame
     if labelled:
         shared.append(_labels(frame, axes))
+    groups = _groups(axes, in_file) if axes else None
     renderers = [
-        (view.name, view.title, _renderer(_entries(key, view, frame), _value(view), axes))
+        (view.name, view.title, _renderer(_entries(key, view, frame), _value(view), groups))
         for view in theme.views(key, frame, metadata)
-    ] or [(layer.title, layer.about, _renderer([_plain_entry(key, frame)], None, axes))]
+    ] or [(layer.title, layer.about, _renderer([_plain_entry(key, frame)], None, groups))]
     settings = {"labelsEnabled": int(labelled), "styleCategories": "Symbology|Labeling|MapTips|Temporal"}
     return [
         Style(name, about, qml.document(renderer, *shared, **settings), default=number == 0)
@@ -105,12 +106,14 @@ def _plain_entry(key: str, frame: gpd.GeoDataFrame) -> _Entry:
     kind = next(iter(frame.geom_type.dropna()), layer.geometry)
     if "Point" in kind:
         part = qml.dot(rgba(colour, 0.5), 1.4 if len(frame) < 5_000 else 0.7)
-    else:
-        part = qml.line(rgba(colour), 0.4) if "Line" in kind else qml.fill(rgba(colour, 0.25), rgba(colour), 0.25)
+    elif "Line" in kind:
+        part = qml.line(rgba(colour), 0.4)
+    else:  # Masked records share their boxes, and so many fills would add up to a solid one.
+        part = qml.fill(None if key == "masked" else rgba(colour, 0.25), rgba(colour), 0.25)
     return _Entry(caption, qml.symbol(part))
 
 
-def _renderer(entries: list[_Entry], value: str | None, axes: list[slices.Axis]) -> Element:
+def _renderer(entries: list[_Entry], value: str | None, groups: list[tuple[str, str]] | None) -> Element:
     symbols = node("symbols")
 
     def added(entry: _Entry) -> str:
@@ -118,12 +121,12 @@ def _renderer(entries: list[_Entry], value: str | None, axes: list[slices.Axis])
         symbols[-1].set("name", name := str(len(symbols) - 1))
         return name
 
-    if value and not axes:
+    if value and not groups:
         ranges = (node("range", symbol=added(e), lower=e.lower, upper=e.upper, label=e.label) for e in entries)
         renderer = node("renderer-v2", node("ranges", *ranges), symbols, type="graduatedSymbol", attr=value)
     else:
         rules = node("rules", key="root")
-        for number, (label, condition) in enumerate(_groups(axes)):
+        for number, (label, condition) in enumerate(groups or [("", "")]):
             parent = rules
             if condition:
                 parent = node("rule", key=f"slice{number}", label=label, filter=condition, checkstate=int(number == 0))
@@ -139,7 +142,7 @@ def _renderer(entries: list[_Entry], value: str | None, axes: list[slices.Axis])
     return renderer
 
 
-def _groups(axes: list[slices.Axis]) -> list[tuple[str, str]]:
+def _groups(axes: list[slices.Axis], in_file: bool) -> list[tuple[str, str]]:
     """A caption and a condition for each slice that can be ticked in the legend, since slices lie on one another."""
     listed = [axis for axis in axes if axis.column != "time_start"]
     if math.prod(len(axis.values) for axis in listed) > MOST_SLICES_IN_LEGEND:
@@ -151,17 +154,18 @@ def _groups(axes: list[slices.Axis]) -> list[tuple[str, str]]:
     for axis in axes:
         if axis.column == "time_start":
             caption = "" if listed else f"{axis.labels[0]}, or the temporal controller's time"
-            choices.append([(caption, _in_time(axis.values[0]))])
+            choices.append([(caption, _in_time(axis.values[0], in_file))])
     return [
         (", ".join(label for label, _ in parts if label), " AND ".join(condition for _, condition in parts))
         for parts in itertools.product(*choices)
     ]
 
 
-def _in_time(first: pd.Timestamp) -> str:
+def _in_time(first: pd.Timestamp, in_file: bool) -> str:
     """The condition for the temporal controller's slice, or for the first while the controller is off."""
-    # Older versions take a file's UTC times for local ones.
-    older = "@qgis_version_no < 33400 AND decode_uri(@layer, 'path') IS NOT NULL"
+    # Older versions take a file's UTC times for local ones. The expression must not ask @layer whether it is a file:
+    # that waits for the main thread, which hangs a script that is itself waiting for the map.
+    older = "@qgis_version_no < 33400" if in_file else "false"
     by_clock = f"""format_date("time_start", 'yyyyMMddHHmm') = '{first:%Y%m%d%H%M}'"""
     opening = f'if({older}, {by_clock}, epoch("time_start") = {round(first.timestamp() * 1000)})'
     now = 'epoch("time_start") < epoch(@map_end_time) AND epoch("time_end") > epoch(@map_start_time)'

@@ -105,7 +105,9 @@ def breaks(values: NDArray[np.float64], floor: float | None, most: int) -> tuple
         return (floor or 0.0,)
     least, low, high, peak = np.quantile(values, (0, 0.02, 0.9995, 1), method="nearest").tolist()
     high = max(high, peak / 4) if peak > 0 else high  # A lone hotspot must not share a class with ordinary cells.
-    inner = _in_ratios(low, high, most) if low > _NEGLIGIBLE and high > 12 * low else _in_steps(low, high, most)
+    # Among a few dozen zones, one that is nearly empty must not push all the others into one or two classes.
+    usual = float(np.quantile(values, 0.1, method="nearest"))
+    inner = _in_ratios(low, high, most) if low > _NEGLIGIBLE and high > 12 * usual else _in_steps(low, high, most)
     if floor is None:
         unit = 10.0 ** math.floor(math.log10(max(abs(least), _NEGLIGIBLE)))
         floor = min(_tidy(math.floor(least / unit) * unit), least)

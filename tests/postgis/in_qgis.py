@@ -3,12 +3,26 @@
 import json
 import sys
 
-from qgis.core import QgsApplication, QgsVectorLayer
+from qgis.core import QgsApplication, QgsMapRendererParallelJob, QgsMapSettings, QgsVectorLayer
+from qgis.PyQt.QtCore import QSize
+
+
+def middle(layer):
+    """The colour near the middle of the map, drawn as scripts do: by other threads, while this one waits."""
+    settings = QgsMapSettings()
+    settings.setLayers([layer])
+    settings.setOutputSize(QSize(400, 400))
+    settings.setExtent(layer.extent())
+    job = QgsMapRendererParallelJob(settings)
+    job.start()
+    job.waitForFinished()
+    return job.renderedImage().pixelColor(205, 195).name()
 
 
 def describe(connection, table):
     layer = QgsVectorLayer(f'{connection} table="dpgeo"."{table}" (geom)', table, "postgres")
-    return [layer.crs().authid(), len(list(layer.getFeatures())), layer.renderer().type(), layer.metadata().abstract()]
+    features = len(list(layer.getFeatures()))
+    return [layer.crs().authid(), features, layer.renderer().type(), layer.metadata().abstract(), middle(layer)]
 
 
 if __name__ == "__main__":

@@ -15,10 +15,10 @@ from dpgeo.database import scripts
 from dpgeo.errors import DeliveryError, InputError
 from dpgeo.options.destination import DestinationOptions
 from dpgeo.product import Product
-from dpgeo.sinks import load, open_destination, record
+from dpgeo.sinks import load, open_destination, record, theme
 from dpgeo.sinks.postgis import binary
 from tests.postgis.server import as_role, run
-from tests.sinks.products import CRS, assert_same, grid, metadata
+from tests.sinks.products import CRS, EVERY_KIND, assert_same, grid, metadata
 
 STATE = """SELECT (SELECT epsilon FROM dpgeo.releases), (SELECT count(*) FROM dpgeo.a_cells),
     (SELECT count FROM dpgeo.hotspots('a', 1))"""
@@ -225,13 +225,15 @@ def test_newer_formats_and_edited_tables_are_not_read_or_replaced(database):
 def test_qgis_opens_the_tables_styled_for_a_reader(database, postgis_server, tmp_path):
     reader = postgis_server.create_role()
     grid().write(database, name="Bike trips", readers=[reader])
+    EVERY_KIND["times"]().write(database, name="hourly", readers=[reader])
     gis = Path(os.environ.get("DPGEO_TEST_GIS", Path.home() / ".cache/dpgeo-test/gis"))
     environment = {"HOME": str(tmp_path), "QT_QPA_PLATFORM": "offscreen", "QGIS_PREFIX_PATH": str(gis)}
     environment |= {"PYTHONPATH": str(gis / "share/qgis/python"), "PROJ_DATA": str(gis / "share/proj")}
     script, connection = Path(__file__).with_name("in_qgis.py"), psycopg.conninfo.make_conninfo(database, user=reader)
-    command = [gis / "bin/python3", script, connection, "Bike trips_cells", "Bike trips_clusters"]
-    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    command = [gis / "bin/python3", script, connection, "Bike trips_cells", "Bike trips_clusters", "hourly_cells"]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=120)
     assert done.returncode == 0, done.stderr
-    cells, clusters = json.loads(done.stdout)
+    cells, clusters, hourly = json.loads(done.stdout)
     assert (cells[:3], clusters[:2]) == (["EPSG:32610", 36, "graduatedSymbol"], ["EPSG:32610", 2])
     assert "epsilon 0.5" in cells[3]
+    assert hourly[4] in theme.WARM

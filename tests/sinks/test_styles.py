@@ -7,8 +7,9 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import shapely
 
-from dpgeo.sinks import theme
+from dpgeo.sinks import styles, theme
 from tests.sinks.products import AWKWARD, EVERY_KIND, grid
 
 GIS = Path(os.environ.get("DPGEO_TEST_GIS", Path.home() / ".cache/dpgeo-test/gis"))
@@ -116,3 +117,13 @@ def test_the_temporal_controller_chooses_the_slice(qgis):
 def test_records_say_what_they_are_in_the_legend(qgis):
     assert qgis["masked_masked"]["legend"] == ["Masked: NOT differentially private"]
     assert qgis["synthetic_points"]["legend"] == ["Synthetic: not real"]
+
+
+def test_masked_boxes_are_outlines_since_records_share_them():
+    def unfilled(kind):
+        product = EVERY_KIND[kind]()
+        ((key, frame),) = product.layers.items()
+        frame.geometry = [shapely.box(0, 0, 1, 1)] * len(frame)
+        return 'value="no"' in styles.for_layer(key, product, in_file=True)[0].qml
+
+    assert [unfilled("masked"), unfilled("synthetic")] == [True, False]

@@ -155,3 +155,10 @@ def test_streets_are_fetched_only_when_ticked_and_from_the_right_place(page, sho
 
 def test_a_map_of_masked_records_holds_none_of_their_columns():
     assert "onerror" not in webmap.render(EVERY_KIND["masked"]())
+
+
+def test_masked_boxes_are_outlines_since_records_share_them(page, show):
+    product = EVERY_KIND["masked"]()
+    product.layers["masked"].geometry = [shapely.box(-122.43, 37.70, -122.40, 37.72)] * 3
+    show(product)
+    assert colour_at(page, 0, 0) == colour_at(page, 0, 0.47)

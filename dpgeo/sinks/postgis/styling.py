@@ -57,7 +57,7 @@ def write(
             )
             for key, column in geometry_columns.items():
                 table = schema, names.table_name(name, key)
-                for style in styles.for_layer(key, product):
+                for style in styles.for_layer(key, product, in_file=False):
                     row = [*table, column, style.name, style.qml, style.default, *table, style.description, date]
                     connection.execute(_INSERT, row)
             _share(connection, roles)

@@ -56,7 +56,8 @@ function drawLayer(pen, view, layer, colours, overStreets) {
     pen.setLineDash([4, 4]);
     paint(rows, null, `${colours.ink}a0`, 0.9);
   } else {
-    paint(rows, shapes.dimension === 2 ? `${layer.colour}40` : null, layer.colour, 1);
+    // Masked records share their boxes, and so many fills would add up to a solid one.
+    paint(rows, shapes.dimension === 2 && layer.key !== "masked" ? `${layer.colour}40` : null, layer.colour, 1);
   }
   pen.restore();
 }
