@@ -18,6 +18,7 @@ from dpgeo.shell import quoted
 from dpgeo.sinks import open_destination, rescue
 from dpgeo.sources import open_source
 from dpgeo.sources.base import Wanted
+from dpgeo.summary import doubt_about_person
 
 WEAK_EPSILON = 10
 
@@ -95,6 +96,8 @@ class Job:
     def deliver(self, release: Release) -> Release:
         """Write the release, if a destination was given. It is saved first, so a failure loses no budget."""
         release.balance = self._balance
+        if doubt := doubt_about_person(release.metadata):
+            progress.log.warning(doubt)
         if self._destination is None:
             return release
         progress.report("Writing")

@@ -47,7 +47,8 @@ def ledger_value(value: Any) -> Any:
 class PersonOptions(Options):
     person: str | None = option(
         "Person column",
-        "The column that says whose each point is. A person is whatever must be hidden: rider, vehicle, household.",
+        "The column that says whose each point is. A person is whatever must be hidden: rider, vehicle, household. "
+        "Not a row or trip number.",
         kind="column",
         advanced=False,
     )
