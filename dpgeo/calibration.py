@@ -24,7 +24,8 @@ def calibrated(cells: "gpd.GeoDataFrame", grid: "Grid", options: CalibrationOpti
     where: dict[str, Any] = {"layer": options.zones_layer, "table": options.zones_table}
     attributes = read_polygons(options.zones, option="zones", **where).attributes
     if attributes is None or options.totals not in attributes:
-        raise InputError(f"The zones have no column {options.totals!r} for --totals.")
+        known = "none" if attributes is None else ", ".join(map(str, attributes.columns)) or "none"
+        raise InputError(f"The zones have no column {options.totals!r} for --totals. Their columns: {known}.")
     totals = pd.to_numeric(attributes[options.totals], errors="coerce").to_numpy(float)
     if not (sound := np.isfinite(totals) & (totals >= 0)).all():
         raise InputError(f"{options.totals} must be a number of 0 or more, and is not for zone {sound.argmin() + 1}.")

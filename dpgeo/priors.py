@@ -31,11 +31,26 @@ def read_prior(options: PublishOptions, grid: Grid, source_files: tuple[Path, ..
         raise InputError("--prior must be a release, or features with a CRS: points, lines or polygons.")
     if column and column not in getattr(features, "columns", ()):
         raise InputError(f"--prior has no column {column!r}.")
-    amounts = pd.to_numeric(features[column], errors="coerce").fillna(0).clip(0).to_numpy(float) if column else None
+    amounts = _amounts(features[column]) if column else None
     spread = _spread(np.asarray(features.geometry.to_crs(grid.crs).make_valid().array), amounts, grid)
     if not 0 < spread.sum() < np.inf:
         raise InputError("--prior puts nothing in the region. Check its CRS, and that --prior-column holds numbers.")
     return spread
+
+
+def _amounts(column: pd.Series) -> Floats:
+    """Blanks and negative codes for a missing value count as nothing. Text such as 1,200 must not."""
+    numbers = pd.to_numeric(column, errors="coerce").to_numpy(float, na_value=np.nan)
+    unread = np.isposinf(numbers) | (
+        np.isnan(numbers) & column.astype(str).str.contains(r"\d", na=False).to_numpy(bool)
+    )
+    if unread.any():
+        first = int(unread.argmax())
+        raise InputError(
+            f"--prior-column must hold numbers, and feature {first + 1} has {str(column.iloc[first])!r}. "
+            "Convert the column to a numeric type."
+        )
+    return np.where(numbers > 0, numbers, 0.0)
 
 
 def _features(prior: Any, layer: str | None, path: Path | None) -> Any:

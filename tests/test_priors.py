@@ -39,6 +39,9 @@ def test_an_earlier_release_on_another_grid_serves(tmp_path, suffix):
         ("absent.gpkg", {}, "no such file"),
         (features("POINT (900 900)"), {}, "nothing in the region"),
         (features("POINT (9 9)"), {"prior_column": "people"}, "no column"),
+        (features("POINT (9 9)", people="1,200"), {"prior_column": "people"}, "feature 1 has '1,200'"),
+        (features("POINT (9 9)", people=float("inf")), {"prior_column": "people"}, "feature 1 has 'inf'"),
+        (features("POINT (9 9)", people="n/a"), {"prior_column": "people"}, "nothing in the region"),
     ],
 )
 def test_a_prior_that_cannot_serve_is_refused(prior, given, cause):

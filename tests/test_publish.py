@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import shapely
+import sqlalchemy
 
 import dpgeo
 from dpgeo.ledger.book import Ledger
@@ -155,3 +156,9 @@ def test_a_prior_must_not_be_the_source(tmp_path):
     city.town().to_csv(tmp_path / "a.csv")
     with pytest.raises(dpgeo.InputError, match="must be public"):
         city.publish(tmp_path / "a.csv", prior=tmp_path / "a.csv")
+
+
+def test_a_connection_is_not_taken_for_a_file():
+    refused = pytest.raises(dpgeo.InputError, match="SQLAlchemy engine, and the source is a Connection")
+    with sqlalchemy.create_engine("sqlite://").connect() as connection, refused:
+        city.publish(connection, table="trips")

@@ -59,6 +59,8 @@ def test_calibration_meets_public_totals_and_keeps_the_shape_within_a_zone(exact
     assert ((cells.count_low <= cells["count"]) & (cells["count"] <= cells.count_high)).all()
     with pytest.raises(dpgeo.InputError, match="zone 2"):
         exact.calibrate(zones.assign(trips=[1, None]), totals="trips")
+    with pytest.raises(dpgeo.InputError, match="Their columns: trips"):
+        exact.calibrate(zones, totals="rides")
 
 
 def test_a_missing_layer_names_those_that_exist(exact):

@@ -1,6 +1,7 @@
 """The command line's grammar, built from the declared options. Values stay text: the options read them."""
 
 import argparse
+import difflib
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -70,7 +71,21 @@ def parse(commands: Sequence[Command], arguments: Sequence[str]) -> dict[str, An
         )
         if " ".join(arguments[: command.name.count(" ") + 1]) == command.name:
             _describe(parser, command)
-    return vars(root.parse_args(_with_negatives_attached(arguments) or ["--help"]))
+    given, unknown = root.parse_known_args(_with_negatives_attached(arguments) or ["--help"])
+    if unknown:
+        root.exit(2, f"dpgeo: {_not_understood(given.command, unknown[0])}\n")
+    return vars(given)
+
+
+def _not_understood(command: Command, word: str) -> str:
+    if not word.startswith("-"):
+        return f"{word!r} belongs to no option. Quote a path or name that has spaces, and write lists as a,b,c."
+    flag = word.partition("=")[0]
+    flags = [each.flag for each in command.options.declared() if not each.positional]
+    close = ["--to"] if flag in ("-o", "--out", "--output") and "--to" in flags else None
+    close = close or difflib.get_close_matches(flag, flags, 1, cutoff=0.7)
+    hint = f"Did you mean {close[0]}?" if close else f"`dpgeo {command.name} --help` lists them."
+    return f"There is no option {flag}. {hint}"
 
 
 def _with_negatives_attached(arguments: Sequence[str]) -> list[str]:

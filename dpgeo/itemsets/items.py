@@ -1,5 +1,6 @@
 """The public list of items, and the sensitive rules in its terms."""
 
+import csv
 import difflib
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -55,6 +56,14 @@ def _listed(path: Any, source_files: "tuple[Path, ...]") -> tuple[str, ...]:
         raise InputError(f"--categories-file {path} cannot be read: {error.strerror}.") from None
     except UnicodeError:
         raise InputError(f"--categories-file {path} is not UTF-8 text. Save it as that.") from None
-    # A spreadsheet quotes a name that holds a comma.
-    names = (line[1:-1].replace('""', '"') if line[:1] == line[-1:] == '"' else line for line in map(str.strip, lines))
-    return tuple(dict.fromkeys(filter(None, names)))
+    names = []
+    for number, line in enumerate(lines, 1):
+        # A spreadsheet quotes a name that holds a comma, and may pad the line with empty columns.
+        cells = [cell.strip() for cell in next(csv.reader([line.strip().rstrip(";")]), []) if cell.strip()]
+        if len(cells) > 1:
+            raise InputError(
+                f"Line {number} of --categories-file {path} has {len(cells)} columns. Give one name on each line, "
+                'in "quotes" if it holds a comma.'
+            )
+        names += cells
+    return tuple(dict.fromkeys(names))

@@ -106,9 +106,10 @@ class Ledger:
 
     def _refusal(self, balance: Balance, cost: Cost) -> str:
         total = Cost(*map(max, balance.spent.plus(cost), balance.total))
+        no_delta = ", and no budget for delta" if cost.delta and not balance.total.delta else ""
         return (
             f"The budget refuses: this release costs {cost}, and {balance.dataset} has {balance.left} left of "
-            f"{balance.total}. Nothing was spent.\nEvery release tells a little more about the same people. "
+            f"{balance.total}{no_delta}. Nothing was spent.\nEvery release tells a little more about the same people. "
             "`dpgeo export` and `dpgeo recluster` reuse an earlier one for free. If you accept the added cost:\n"
             f"  dpgeo budget set --dataset {quoted(balance.dataset)}{self._flag} {_flags(total)}"
         )

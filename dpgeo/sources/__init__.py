@@ -34,6 +34,11 @@ def _open(options: SourceOptions, wanted: Wanted) -> Source:
         from dpgeo.sources.postgis import PostgisSource
 
         return PostgisSource(options, wanted)
+    if (options.table or options.query) and not isinstance(options.source, str | os.PathLike):
+        raise InputError(
+            "`table` and `query` need a postgresql:// URL as text or a SQLAlchemy engine, and the source is a "
+            f"{type(options.source).__name__}. dpgeo opens connections of its own."
+        )
     if options.table or options.query:
         raise InputError("--table and --query are for a database. In a file, choose a layer or sheet with --layer.")
     if isinstance(options.source, str | os.PathLike):

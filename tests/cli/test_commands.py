@@ -105,3 +105,18 @@ def test_a_name_that_the_output_cannot_encode_is_escaped():
     command = [sys.executable, "-m", "dpgeo", "budget", "set", "--dataset", "Łódź", "--epsilon", "1"]
     done = subprocess.run(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"}, capture_output=True, check=True)
     assert done.stdout.decode("cp1252").startswith("\\u0141ód\\u017a")
+
+
+@pytest.mark.parametrize(
+    ("more", "hint"),
+    [
+        (["--output", "out.gpkg"], "no option --output. Did you mean --to?"),
+        (["--max_points=3"], "no option --max_points. Did you mean --max-points?"),
+        (["--zzz"], "`dpgeo publish --help`"),
+        (["--to", "my", "map.gpkg"], "'map.gpkg' belongs to no option. Quote a path"),
+    ],
+)
+def test_a_stray_word_gets_a_remedy(cli, more, hint):
+    done = cli(*PUBLISH, "city.gpkg", *more)
+    assert done.returncode == 2
+    assert hint in done.stderr

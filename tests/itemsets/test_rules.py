@@ -193,3 +193,12 @@ def test_the_list_of_items_cannot_be_the_data(tmp_path):
 def test_bad_options_are_refused(given, cause):
     with pytest.raises(InputError, match=cause):
         mine(shop(5), **given)
+
+
+def test_a_list_of_items_may_be_padded_but_has_one_column(tmp_path):
+    (listed := tmp_path / "list.csv").write_text('thé,,\n"salt, fine",\n007;;\n', encoding="utf-8")
+    release = baskets_in(tmp_path, 'thé\n"salt, fine"\n007\n', categories_file=listed)
+    assert counts(release) == {"thé": 1, "salt, fine": 1, "007": 1}
+    listed.write_text("007\nthé,drinks\n", encoding="utf-8")
+    with pytest.raises(InputError, match=r"Line 2 .* has 2 columns"):
+        baskets_in(tmp_path, "007\n", categories_file=listed, ledger=False)

@@ -199,3 +199,9 @@ def test_another_spelling_of_a_path_gets_no_budget_unasked(ledger, spelling, tmp
     ledger.charge(str(tmp_path / "caf\u00e9.csv"), Cost(Decimal(1)), None, "first")
     with pytest.raises(dpgeo.BudgetError, match="overlaps"):
         ledger.charge(str(tmp_path / spelling), Cost(Decimal(1)), None, "second")
+
+
+def test_a_refusal_for_want_of_delta_says_so(ledger):
+    spend(ledger, "1", "4")
+    with pytest.raises(dpgeo.BudgetError, match="epsilon 3 left of epsilon 4, and no budget for delta"):
+        spend(ledger, "1", delta="1e-7")
