@@ -12,7 +12,7 @@ from dpgeo.masking.records import Records, numbers_if_plain
 from dpgeo.masking.rules import Rules
 from dpgeo.masking.splitting import ranges, split, ticks
 from dpgeo.options.masking import USUAL_CELL, MaskOptions
-from dpgeo.sources.values import as_text
+from dpgeo.sources.values import as_text, spelled
 
 BLANK, ANY = "(blank)", "*"
 MOST_LISTED = 6
@@ -38,7 +38,7 @@ class Ranked:
             values = values.cast(pa.float64())
             values = pc.if_else(pc.is_finite(values), pc.add(values, 0.0), None)
         elif not pa.types.is_integer(values.type):
-            values = numbers_if_plain(as_text(values, name) if values.type == pa.string() else values.cast(pa.string()))
+            values = numbers_if_plain(as_text(values, name) if values.type == pa.string() else spelled(values, name))
         distinct = pc.unique(values).drop_null().sort()
         self.distinct, self.blank = distinct, len(distinct)
         self.codes: Ints = np.asarray(pc.index_in(values, distinct).fill_null(self.blank), np.int64)

@@ -17,7 +17,7 @@ from dpgeo.options.masking import MaskOptions
 from dpgeo.private.census import UNLOCATED, Census
 from dpgeo.private.people import hashed
 from dpgeo.sources.base import ColumnKind, Source, Wanted
-from dpgeo.sources.values import plain
+from dpgeo.sources.values import keep, plain
 
 _PLAIN_NUMBER = r"^-?(0|[1-9]\d{0,14})(\.\d+)?$"
 
@@ -117,7 +117,7 @@ def numbers_if_plain(values: pa.Array) -> pa.Array:
     """Text as numbers, if every value is plainly one. A code such as 02139 keeps the whole column as text."""
     if values.type != pa.string():
         return values
-    text = pc.if_else(pc.equal(values, ""), None, values)
+    text = keep(values, pc.not_equal(values, ""))
     if not pc.all(pc.match_substring_regex(text, _PLAIN_NUMBER)).as_py():
         return values
     return text.cast(pa.float64() if pc.any(pc.match_substring(text, ".")).as_py() else pa.int64())

@@ -48,7 +48,8 @@ def first_where(values: pa.Array, mask: pa.Array) -> object:
 
 def keep(values: pa.Array, mask: pa.Array) -> pa.Array:
     """The values, null wherever the mask is not true."""
-    return pc.if_else(mask, values, pa.scalar(None, values.type))
+    # Given one null in place of an array, older pyarrow garbles text that is a slice.
+    return pc.if_else(mask, values, pa.nulls(len(values), values.type))
 
 
 def _trimmed(text: pa.Array) -> pa.Array:
@@ -118,7 +119,7 @@ def object_text(value: object, number: bool = False) -> str:
     return value.hex() if isinstance(value, bytes) else str(value)
 
 
-def _spelled(values: pa.Array, name: str) -> pa.Array:
+def spelled(values: pa.Array, name: str) -> pa.Array:
     if pa.types.is_floating(values.type):
         # pandas stores whole numbers as floats once one is missing, and 7.0 must still be "7".
         wide = values.cast(pa.float64())
@@ -137,7 +138,7 @@ def as_text(values: pa.Array, name: str) -> pa.Array:
     """Trimmed strings, null where blank. `name` is the column's, for messages."""
     if isinstance(values, pa.DictionaryArray) and len(values.dictionary) < len(values):
         return as_text(values.dictionary, name).take(values.indices)
-    return _trimmed(_spelled(plain(values), name))
+    return _trimmed(spelled(plain(values), name))
 
 
 def id_type(stored: pa.DataType) -> pa.DataType:
@@ -161,4 +162,4 @@ def as_person(values: pa.Array, name: str, to: pa.DataType | None = None) -> pa.
         exact_below = 2.0 ** {16: 11, 32: 24, 64: 53}[values.type.bit_width]
         wide = values.cast(pa.float64())
         values = _unrounded(values, pc.greater_equal(pc.abs(wide), exact_below), name)
-    return _text_ids(_spelled(values, name), name)
+    return _text_ids(spelled(values, name), name)

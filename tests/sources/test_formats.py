@@ -9,6 +9,7 @@ from contextlib import closing
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pyogrio
 import pytest
 import shapely
 
@@ -47,7 +48,7 @@ def workbook(path, **sheets):
 
 @pytest.mark.parametrize("suffix", ["gpkg", "shp", "geojson", "geojsonl", "fgb", "gml", "kml", "sqlite"])
 def test_each_format_gives_the_same_rows_and_leaves_nothing_behind(tmp_path, suffix):
-    written(tmp_path / "plain" / f"trips.{suffix}", driver={"kml": "KML", "sqlite": "SQLite"}.get(suffix))
+    written(tmp_path / "plain" / f"trips.{suffix}", driver={"kml": "LIBKML", "sqlite": "SQLite"}.get(suffix))
     folder = (tmp_path / "plain").rename(tmp_path / "новые trips!; 2026")
     before = set(folder.iterdir())
     source = opened(folder / f"trips.{suffix}")
@@ -186,7 +187,8 @@ def test_geojson_ids_do_not_depend_on_the_other_rows(tmp_path, other):
     assert [row[2] for row in rows[1:]] == ["7", "7", "7", "9007199254740993", "9007199254740992"]
 
 
-@pytest.mark.parametrize("other", [1.5, "x", [1]])
+# Before GDAL 3.12, numbers among text arrive as text, which needs no refusal.
+@pytest.mark.parametrize("other", [1.5, [1], *(["x"] if pyogrio.__gdal_version__ >= (3, 12) else [])])
 def test_a_guessed_type_that_cannot_be_overridden_is_refused(tmp_path, other):
     assert [row[2] for row in read(geojson(tmp_path / "a.geojsonl", rider=[7, 8]))] == ["7", "8"]
     assert "has no one type" in refusal(geojson(tmp_path / "b.geojsonl", rider=[7, other]))
