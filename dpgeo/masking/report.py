@@ -16,6 +16,7 @@ from dpgeo.masking.moving import Moved
 from dpgeo.masking.records import Records
 from dpgeo.masking.surroundings import Addresses
 from dpgeo.private.chance import below
+from dpgeo.shell import expanded
 from dpgeo.sinks import disk
 
 WARNING = "NOT PRIVATE: computed from the true points, and of help in undoing the mask. Never hand it out."
@@ -112,23 +113,18 @@ def lines(report: dict[str, Any]) -> list[str]:
 def check_path(path: Path, sources: Iterable[Path], to: Any, overwrite: bool) -> None:
     try:
         disk.check_writable(path, sources)
-        if isinstance(to, str | Path) and Path(to).expanduser().resolve() == path.resolve():
+        if isinstance(to, str | Path) and expanded(to).resolve() == path.resolve():
             raise InputError("--report is for the custodian alone, so it cannot be the file given as --to.")
-        if disk.has_content(path):
-            with path.open("rb") as file:
-                if WARNING.encode() not in file.read(1024):
-                    raise InputError(f"{path} exists and is not a report of dpgeo mask. Give --report another name.")
-            if not overwrite:
-                raise InputError(f"The report {path} exists. Give another name, or replace it with --overwrite.")
+        if disk.is_foreign(path, WARNING.encode()):
+            raise InputError(f"{path} exists and is not a report of dpgeo mask. Give --report another name.")
+        if disk.has_content(path) and not overwrite:
+            raise InputError(f"The report {path} exists. Give another name, or replace it with --overwrite.")
     except OSError as error:
         raise InputError(f"dpgeo cannot write the report {path}: {error.strerror}.") from None
 
 
 def save(report: dict[str, Any], path: Path) -> None:
     try:
-        with disk.staging(path) as folder:
-            (staged := folder / "report").touch(0o600)
-            staged.write_text(json.dumps(report, indent=2) + "\n", encoding="utf-8")
-            staged.replace(path.resolve())
+        disk.write_private(path, (json.dumps(report, indent=2) + "\n").encode())
     except OSError as error:
         raise DeliveryError(f"The records are masked, but the report {path} failed: {error.strerror}.") from error
