@@ -8,8 +8,9 @@ from pathlib import Path
 
 
 def expanded(path: str | os.PathLike[str]) -> Path:
-    """With ~ as the home folder. Path.expanduser would raise for a name such as ~$book.xlsx."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111
+    """With ~ as the home folder. A name such as ~draft.gpkg stays a name, and is not taken for a user's."""
+    path = Path(path)
+    return path.expanduser() if path.parts[:1] == ("~",) else path
 
 
 def quoted(word: str) -> str:

@@ -23,7 +23,8 @@ def test_a_name_that_starts_with_a_tilde_is_a_name(tmp_path, monkeypatch):
 
 
 def test_the_source_is_refused_as_a_prior_also_by_way_of_the_home_folder(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path))
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(tmp_path))
     city.box(10, 10, 390, 190).centroid.to_file(tmp_path / "homes.gpkg")
     with pytest.raises(dpgeo.InputError, match="--prior is the source itself"):
         city.publish("~/homes.gpkg", x=None, y=None, source_crs=None, prior="~/homes.gpkg")
