@@ -104,28 +104,32 @@ def _slices(release: "Release") -> list[str]:
     return lines
 
 
-def _typical(layer: pd.DataFrame, noun: str, facts: Mapping[str, Any]) -> list[str]:
+def _typical(layer: pd.DataFrame) -> pd.Series:
     """The row that the median point lies in."""
     count = np.maximum(layer["count"].to_numpy(), 0)
     order = np.argsort(count)
-    row = layer.iloc[order[np.searchsorted(count[order].cumsum(), count.sum() / 2)]]
+    return layer.iloc[order[np.searchsorted(count[order].cumsum(), count.sum() / 2)]]
+
+
+def _example(row: pd.Series, noun: str, facts: Mapping[str, Any]) -> list[str]:
     middle, low, high = _figures(row["count"], row["count_low"], row["count_high"])
     lines = [
         f"A typical busy {noun} reads {middle}, and is probably between {low} and {high}. "
         "Each row has its own range in count_low and count_high (95%)."
     ]
-    if "resolution_m" in layer and row["resolution_m"] > facts["cell_width"]:
+    if "resolution_m" in row and row["resolution_m"] > facts["cell_width"]:
         lines.append(f"That is its likely share of a block {row['resolution_m']:,g} m on a side (resolution_m).")
     return lines
 
 
-def _fineness(release: "Release") -> list[str]:
+def _fineness(release: "Release", typical: pd.Series) -> list[str]:
     facts, doublings = release.metadata, doublings_needed(release)
     if doublings is None or _too_few(release):
         return ["This map is mostly noise at any cell size: it needs more people or a larger epsilon."]
     if not doublings:
         return []
-    size = "x".join(f"{edge * 2**doublings:g}" for edge in dict.fromkeys(release.grid.cell))
+    times = max(2**doublings, typical["resolution_m"] / facts["cell_width"])
+    size = "x".join(f"{edge * times:g}" for edge in dict.fromkeys(release.grid.cell))
     lines = [f"Single cells are mostly noise at this size. Read larger areas; --cell {size} would suit."]
     plain = not (facts["delta"] or facts["slices"] or {"value", "sensitive", "pool"} & facts.keys())
     if plain and facts["rescaled"] and facts["max_points"] >= HEAVY:
@@ -143,9 +147,11 @@ def _clamping(layer: pd.DataFrame, facts: Mapping[str, Any]) -> list[str]:
 
 def _trust(release: "Release") -> list[str]:
     facts, (key, layer) = release.metadata, next(iter(release.layers.items()))
-    lines = _typical(layer, key.removesuffix("s"), facts) if "count_low" in layer and len(layer) else []
-    if key == "cells":
-        lines += _fineness(release)
+    lines = []
+    if "count_low" in layer and len(layer):
+        typical = _typical(layer)
+        lines += _example(typical, key.removesuffix("s"), facts)
+        lines += _fineness(release, typical) if key == "cells" else []
     if "clusters" in release.layers and not len(release.clusters):
         lines.append("No cluster stands out from the noise and from its surroundings.")
     if _mapped(release) is not None and "sum" in layer:

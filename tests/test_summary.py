@@ -81,3 +81,9 @@ def test_a_person_column_that_numbers_the_rows_is_warned_of(each, warned, caplog
 def test_people_who_stay_in_one_cell_are_not_taken_for_row_numbers(caplog):
     city.publish(city.points([5] * 6000, [5] * 6000, rider=np.arange(6000) // 3), person="rider", count="people")
     assert "just one row" not in caplog.text
+
+
+def test_the_suggested_cell_is_no_finer_than_what_was_measured():
+    release = city.publish(city.town(300))
+    release.cells[["count", "resolution_m"]] = 2.0, 800.0
+    assert "--cell 800 would suit" in release.summary()

@@ -126,7 +126,7 @@ def _in_ratios(low: float, high: float, most: int) -> list[float]:
 def _in_steps(low: float, high: float, most: int) -> list[float]:
     if high - low <= max(1e-5 * abs(high), _NEGLIGIBLE):
         return []
-    step = round_up((high - low) / (most - 1))
+    step = round_up((high - low) / most)
     return [_tidy(n * step) for n in range(math.floor(low / step) + 1, math.ceil(high / step))][: most - 1]
 
 
