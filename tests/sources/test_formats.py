@@ -9,7 +9,6 @@ from contextlib import closing
 import openpyxl
 import pyarrow as pa
 import pyarrow.parquet as pq
-import pyogrio
 import pytest
 import shapely
 
@@ -187,8 +186,8 @@ def test_geojson_ids_do_not_depend_on_the_other_rows(tmp_path, other):
     assert [row[2] for row in rows[1:]] == ["7", "7", "7", "9007199254740993", "9007199254740992"]
 
 
-# Before GDAL 3.12, numbers among text arrive as text, which needs no refusal.
-@pytest.mark.parametrize("other", [1.5, [1], *(["x"] if pyogrio.__gdal_version__ >= (3, 12) else [])])
+# In a pyarrow with no JSON type, numbers among text arrive as text, which needs no refusal.
+@pytest.mark.parametrize("other", [1.5, [1], *(["x"] if hasattr(pa, "json_") else [])])
 def test_a_guessed_type_that_cannot_be_overridden_is_refused(tmp_path, other):
     assert [row[2] for row in read(geojson(tmp_path / "a.geojsonl", rider=[7, 8]))] == ["7", "8"]
     assert "has no one type" in refusal(geojson(tmp_path / "b.geojsonl", rider=[7, other]))
