@@ -31,7 +31,7 @@ SAMPLES = {
     "lancashire_asb": (27700, -3.1, 53.47, -2.03, 54.25),
 }
 SCORES = [*AREAS, "cells"]
-EPSILONS = (0.01, 0.1, 1, 10)
+EPSILONS = (0.01, 0.1, 1, 3, 10)
 rng = np.random.default_rng(2026)
 
 
@@ -128,7 +128,9 @@ def report_samples(folder, runs):
     ]
     table("Hotspot F1", ["Epsilon", *methods], rows)
     header = ["Sample", "Epsilon", "Non-empty cells", "Width", "Densest 1%", "Width"]
-    table("Intervals", header, [[*key, *trial.intervals()] for key, trial in trials.items() if key[1] != "10"])
+    table(
+        "Intervals", header, [[*key, *trial.intervals()] for key, trial in trials.items() if key[1] not in ("3", "10")]
+    )
     report_priors(squares)
 
 

@@ -12,6 +12,11 @@ from dpgeo.estimate.sweeps import Reading, sweep
 from dpgeo.estimate.tree import Tree
 from dpgeo.measuring import Noise
 
+RARE = 0.55
+"""Whole-number noise of less variance than this is zero more often than not."""
+FILLED_LEVEL = 3
+"""The level of the blocks in which, with such noise, every cell may be counted and believed."""
+
 
 def conclude(evidence: Evidence, noise: Callable[[int], Noise], network: Network | None = None) -> Estimate:
     """`noise` gives the law of a measurement at so many shares."""
@@ -35,8 +40,21 @@ def conclude(evidence: Evidence, noise: Callable[[int], Noise], network: Network
         if evidence.whole:
             seen = np.rint(seen)
             count[cells] = _whole(count[cells], seen, float(law.variance))
+            if law.variance < RARE:
+                _trust_filled(tree, count, cells, seen)
         low[cells], high[cells] = seen - margin, seen + margin
     return Estimate(count, low.clip(0, count), np.maximum(high, count), reading.level[owner].astype(np.int64))
+
+
+def _trust_filled(tree: Tree, count: Floats, cells: Ints, answers: Floats) -> None:
+    """In blocks whose every cell was counted, keep the answers and their sum. A slight bias would add up there."""
+    blocks = tree.nodes(min(tree.height, FILLED_LEVEL))
+    block = tree.owners(blocks)[cells]
+    columns = None, answers > 0, answers, answers.clip(0), count[cells]
+    seen, busy, total, positive, estimated = (np.bincount(block, each, len(blocks)) for each in columns)
+    total = np.where(busy > 0.6 * seen, total, estimated)  # Empty cells add only noise, which the estimate has removed.
+    whole = ((seen == tree.size[blocks]) & (busy > 0.15 * seen))[block]
+    count[cells[whole]] = (answers.clip(0) * (total.clip(0) / positive.clip(1))[block])[whole]
 
 
 def nearly_exact(tree: Tree, answers: Floats, variance: float) -> Estimate:

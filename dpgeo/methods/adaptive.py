@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dpgeo.arrays import Floats, Ints
-from dpgeo.estimate.cells import conclude, nearly_exact
+from dpgeo.estimate.cells import FILLED_LEVEL, conclude, nearly_exact
 from dpgeo.estimate.evidence import Evidence
 from dpgeo.estimate.result import Estimate
 from dpgeo.estimate.tree import Tree
@@ -22,6 +22,10 @@ FIRST_ROUND = 9
 """In a pooled release each round is an exchange of messages, so a larger grid starts as several blocks."""
 EXACT = 4e-4
 """Whole-number noise of less variance than this is so rare that no descent beats measuring each cell."""
+DEEP, FEW, ON_TOTAL = 5, 500, 60
+"""A grid of over DEEP rounds pays ON_TOTAL shares to learn whether its total is under FEW deviations of noise."""
+SLIGHT = 0.12
+"""Whole-number noise of less variance than this grows steeply with each share lost, so none is kept back."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,8 @@ class Policy:
     """Shares kept for one plain measurement at the end."""
     anchor: float = 200
     """That measurement counts blocks of up to this many leaves, which steadies the sums over large areas."""
+    search: float = 2200
+    """The same for a large grid with few points, in which the descent finds a hotspot too late to reach its cell."""
     rescue: float = 0.8
     """It also looks inside leaves that hold this many times what is needed to stand out from its noise."""
 
@@ -60,26 +66,42 @@ def adaptive(meter: Meter, grid: Grid, total: float | None = None, prior: Floats
     return conclude(evidence, meter.noise)
 
 
+def _divide_budget(meter: Meter, evidence: Evidence, top: int, total: float | None, policy: Policy) -> tuple[int, int]:
+    """The shares for the descent, and those kept for the end. A large grid first buys its total, if it has none."""
+    left, cells = WHOLE, evidence.tree.cells
+    if total is None and top > DEEP:
+        total, left = meter.measure(np.zeros(cells, np.int64), np.array([ON_TOTAL]))[0], WHOLE - ON_TOTAL
+    if not top or (total or 0) > 100 * evidence.unit * cells:  # A dense map has nothing to rescue.
+        return left, 0
+    reserve = round(policy.search if top > DEEP and (total or 0) < FEW * evidence.unit else policy.reserve)
+    return left - reserve, reserve
+
+
 def descend(meter: Meter, evidence: Evidence, total: float | None, policy: Policy) -> None:
     """Make all the measurements, and add them to `evidence`."""
     tree = evidence.tree
     top = min(tree.height - 1, FIRST_ROUND)
-    # Rare whole-number noise grows steeply with each share lost, and a dense map has nothing to rescue.
-    rare, dense = evidence.whole and meter.noise(WHOLE).variance < 0.1, (total or 0) > 100 * evidence.unit * tree.cells
-    reserve = 0 if rare or dense or not top else round(policy.reserve)
-    nest = meter.nest(tree.order, WHOLE - reserve)
-    variance = float(meter.noise(WHOLE - reserve).variance)
+    slight = evidence.whole and meter.noise(WHOLE).variance < SLIGHT
+    shares, reserve = (WHOLE, 0) if slight else _divide_budget(meter, evidence, top, total, policy)
+    nest = meter.nest(tree.order, shares)
+    variance = float(meter.noise(shares).variance)
     evidence.split[tree.first[top + 1] :] = True
     nodes = tree.nodes(top)
+    filled = np.zeros(len(nodes), bool)
     for turn in range(top, 0, -1):
         draws = np.minimum(tree.size[nodes], 4**turn)
-        counts, noise = nest.ask(tree.start[nodes], draws) / variance**0.5, np.sqrt(draws, dtype=float)
-        excess = counts - policy.bar(turn, tree.level[nodes], noise)
+        answers, noise = nest.ask(tree.start[nodes], draws), np.sqrt(draws, dtype=float)
+        excess = answers / variance**0.5 - policy.bar(turn, tree.level[nodes], noise)
+        excess[filled] = np.inf
+        if slight and turn == FILLED_LEVEL:
+            # Where most small blocks hold a point and the noise is mostly zero, nothing beats counting every cell.
+            filled = (excess > 0) & (tree.level[nodes] == turn) & (answers > (0.9 * variance + 0.03) * draws)
         evidence.surplus[nodes] += _surplus(excess, noise, draws) * (variance**0.5 / evidence.unit)
         evidence.split[nodes[excess > 0]] = True
-        nodes = tree.replaced(nodes, excess > 0)
+        nodes, before = tree.replaced(nodes, excess > 0), nodes
+        filled = filled[tree.holding(before, nodes)] if filled.any() else np.zeros(len(nodes), bool)
     # Only the last answers are evidence: the earlier ones are their sums, plus noise.
-    evidence.add(nodes, WHOLE - reserve, nest.ask(tree.start[nodes], np.ones(len(nodes), np.int64)), variance)
+    evidence.add(nodes, shares, nest.ask(tree.start[nodes], np.ones(len(nodes), np.int64)), variance)
     if reserve:
         _spend_reserve(meter, evidence, nodes, reserve, policy)
 
@@ -100,7 +122,7 @@ def _spend_reserve(meter: Meter, evidence: Evidence, leaves: Ints, shares: int, 
     tree, variance = evidence.tree, float(meter.noise(shares).variance)
     # Each level down has four times the blocks, and the largest of their noises is one deviation more.
     depth = np.floor(evidence.value[leaves] * evidence.unit / (policy.rescue * variance**0.5) - 1)
-    depth = np.minimum(depth, np.minimum(tree.level[leaves], 5))
+    depth = np.minimum(depth, np.minimum(tree.level[leaves], 6))
     fine = full = leaves[depth > 0]
     depth = depth[depth > 0]
     while (deeper := depth > 0).any():

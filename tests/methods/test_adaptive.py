@@ -88,7 +88,7 @@ def test_any_region_spends_exactly_its_budget_and_gets_ordered_bounds(region, la
     meter = Watched(truth, scale, law)
     found = adaptive(meter, grid)
     assert (meter.spent == WHOLE).all()
-    assert meter.questions <= 11
+    assert meter.questions <= 12
     assert np.isfinite(found.high).all()
     assert ((found.low >= 0) & (found.low <= found.count) & (found.count <= found.high)).all()
     assert abs(found.count.sum() - truth.sum()) < 12 * scale * len(grid) ** 0.5 + 0.01 * len(grid)
@@ -120,6 +120,18 @@ def test_a_lone_hotspot_keeps_its_points():
     truth = np.random.default_rng(0).poisson(0.02, (256, 256))
     truth[201, 77] = 100
     assert np.mean([release(truth, seed=seed).count[201 * 256 + 77] for seed in range(20)]) > 85
+
+
+def test_a_lone_hotspot_on_wholly_empty_ground_keeps_its_points():
+    truth = np.zeros((512, 512))
+    truth[301, 77] = 100
+    assert np.mean([release(truth, seed=seed).count.reshape(truth.shape)[301, 77] for seed in range(8)]) > 85
+
+
+@pytest.mark.parametrize(("mean", "epsilon"), [(0.3, 4), (5, 2)])
+def test_no_bias_adds_up_over_even_ground_at_a_high_epsilon(mean, epsilon):
+    truth = np.random.default_rng(0).poisson(mean, (256, 256))
+    assert release(truth, 1 / epsilon).count.sum() == pytest.approx(truth.sum(), abs=200)
 
 
 def test_a_dense_map_is_measured_cell_by_cell_nearly_as_well_as_flat():
