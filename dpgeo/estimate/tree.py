@@ -84,4 +84,4 @@ def _spaced(values: Ints) -> Ints:
     table = np.arange(values.max() + 1, dtype=np.int64)
     for shift, mask in enumerate((0x0000FFFF0000FFFF, 0x00FF00FF00FF00FF, 0x0F0F0F0F0F0F0F0F, 0x3333333333333333)):
         table = (table | table << (16 >> shift)) & mask
-    return ((table | table << 1) & 0x5555555555555555)[values]
+    return np.asarray(((table | table << 1) & 0x5555555555555555)[values])

@@ -61,7 +61,8 @@ class Census:
                 "Give the longitude as --x and the latitude as --y, and the region as west,south,east,north."
             )
         elif not self.kept:
-            what = " and ".join(what for what, count in self.outside.items() if count)
+            # Limits are tried in order, so the last one that any row reached is the one that none passed.
+            what = next(what for what, count in reversed(self.outside.items()) if count)
             hint = ", and the CRS of the points (--source-crs)" if "the region" in what else ""
             problem = f"No point lies in {what}. Check {what}{hint}."
         else:
