@@ -59,6 +59,11 @@ class Layout:
     def bins(self) -> int:
         return len(self.places) * len(self.slices)
 
+    def describe(self) -> dict[str, Any]:
+        """The entries of a release's metadata that say what its bins are."""
+        where = self.places.describe() if isinstance(self.places, Grid) else {"crs": self.places.crs.to_string()}
+        return where | self.slices.describe()
+
     def parts(self) -> "list[tuple[Bools | None, Layout]]":
         """The separate datasets, each with the cells that it takes: everything, or the rest and the sensitive areas."""
         grid = self.places

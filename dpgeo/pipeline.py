@@ -33,9 +33,8 @@ def assemble(found: Survey, layout: Layout, options: PublishOptions, metadata: d
     """Noisy estimates and public geometry, as a release."""
     progress.report("Finding clusters")
     places = layout.places
-    metadata = metadata | found.facts | layout.slices.describe() | options.describe_values() | options.describe_tracks()
+    metadata = metadata | found.facts | layout.describe() | options.describe_values() | options.describe_tracks()
     metadata |= {"method": options.method, "interval_level": 0.95, "total": float(found.estimate.count.sum())}
-    metadata |= places.describe() if isinstance(places, Grid) else {"crs": places.crs.to_string()}
     counts = main_layer(places.frame(), layout.slices.labels, found.estimate, found.sums, metadata)
     if not isinstance(places, Grid):
         return Release(metadata, {"zones": counts})

@@ -31,9 +31,7 @@ def flows(options: FlowOptions) -> Release:
         drawing = Drawing(layout)
         journeys, census = read_trips(job.source, layout, options)
         found = measure(journeys, job.charge(census), drawing.centres, options)
-    places = layout.places
-    facts = places.describe() if isinstance(places, Grid) else {"crs": places.crs.to_string()}
-    return job.deliver(assemble(found, drawing, options, job.metadata("flows") | facts | layout.slices.describe()))
+    return job.deliver(assemble(found, drawing, options, job.metadata("flows") | layout.describe()))
 
 
 def lay_out(options: FlowOptions, database: Any = None) -> Layout:
