@@ -1,14 +1,14 @@
 """Building a new GeoPackage that holds one product, its styles and its row in `releases`."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyogrio
 
+from dpgeo.gdal_settings import configured
 from dpgeo.product import Product
 from dpgeo.sinks import catalogue, record, styles, tables
 from dpgeo.sinks.gpkg_merge import index_of, quoted, table_names
@@ -29,7 +29,7 @@ def build(path: Path, product: Product) -> None:
     # A time of day could tell how long the run took, and so how many rows there were.
     midnight = f"{metadata['date']}T00:00:00.000Z"
     layouts, style_rows = {}, []
-    with _gdal_options(OGR_CURRENT_DATE=midnight, OGR_SQLITE_SYNCHRONOUS="OFF", OGR_SQLITE_JOURNAL="MEMORY"):
+    with configured(OGR_CURRENT_DATE=midnight, OGR_SQLITE_SYNCHRONOUS="OFF", OGR_SQLITE_JOURNAL="MEMORY"):
         for key, frame in product.layers.items():
             name, table = table_name(metadata["name"], key), tables.flatten(key, frame)
             _write_layer(path, name, key, table, metadata)
@@ -96,13 +96,3 @@ def _describe(db: sqlite3.Connection, layer: str, document: str) -> None:
 
 def _insert(db: sqlite3.Connection, table: str, row: dict[str, Any]) -> None:
     db.execute(f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", tuple(row.values()))
-
-
-@contextmanager
-def _gdal_options(**options: str) -> Iterator[None]:
-    before = {name: pyogrio.get_gdal_config_option(name) for name in options}
-    pyogrio.set_gdal_config_options(options)
-    try:
-        yield
-    finally:
-        pyogrio.set_gdal_config_options(before)

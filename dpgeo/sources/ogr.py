@@ -13,6 +13,7 @@ from pyogrio.errors import DataLayerError, DataSourceError
 
 from dpgeo.errors import InputError
 from dpgeo.gdal_names import gdal_name
+from dpgeo.gdal_settings import configured
 from dpgeo.options.source import SourceOptions
 from dpgeo.sources.columns import choose_layer
 from dpgeo.sources.paths import File
@@ -37,10 +38,8 @@ class UnknownFormat(InputError):
 @contextmanager
 def _gdal() -> Iterator[None]:
     """Around each call into GDAL: its settings, and its failures as ours."""
-    before = {name: pyogrio.get_gdal_config_option(name) for name in _SETTINGS}
-    pyogrio.set_gdal_config_options(_SETTINGS)
     try:
-        with warnings.catch_warnings():
+        with configured(**_SETTINGS), warnings.catch_warnings():
             warnings.filterwarnings("ignore", _HARMLESS)
             yield
     except UnicodeDecodeError:
@@ -53,8 +52,6 @@ def _gdal() -> Iterator[None]:
         if "Unable to open" in str(error) and ".shx" in str(error):
             raise InputError("Its .shx file is missing. Keep all the files of a Shapefile together.") from None
         raise InputError(f"It cannot be read: {str(error).rstrip('.')}.") from None
-    finally:
-        pyogrio.set_gdal_config_options(before)
 
 
 def _quoted(name: str) -> str:
