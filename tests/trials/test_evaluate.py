@@ -192,7 +192,7 @@ def test_a_plain_table_can_be_tried():
         ("", "--report is required"),
         ("--report map.gpkg", "writes no layers"),
         ("--report nowhere/r.html", "does not exist"),
-        ("--report r.html --to map.gpkg", "unrecognized"),
+        ("--report r.html --to map.gpkg", "no option --to"),
         ("--report r.html --epsilon 1,0", "--epsilon cannot be"),
         ("--report r.html --columns mode", "give --domain too"),
         ("--report r.html --domain d.json --method flat", "--method is an option of publish"),
