@@ -32,15 +32,16 @@ def area_sums(
 
     count, level = estimate.count[bins], estimate.level[bins]
     sums, direct = total(count * parts), level == 0
-    blocks = facts.get("block_doubt", 0) / 4.0**level
-    inner = parts * (blocks + facts.get("point_doubt", 0) * count)
+    inner = parts * (facts.get("block_doubt", 0) / 4.0**level + facts.get("point_doubt", 0) * count)
+    # What heavy people add to an area they take from the rest of the map, so the whole has no tilt.
+    tilt = facts.get("rescale_tilt", 0) * np.maximum(1 - sums / max(facts.get("total", 1), 1), 0)
     # A cell that the area's edge cuts may have its points on either side.
-    shared = (facts["rescale_doubt"] * sums) ** 2 + total(parts * (1 - parts) * count**2)
+    shared = (facts["rescale_doubt"] ** 2 + tilt**2) * sums**2 + total(parts * (1 - parts) * count**2)
 
     def margin(side: Floats) -> Floats:
         own, largest = (parts * side) ** 2, np.zeros(number)
         np.maximum.at(largest, groups[~direct], own[~direct])
-        squares: Floats = total(np.where(direct, np.maximum(own, parts * blocks), inner)) + largest + shared
+        squares: Floats = total(np.where(direct, own, inner)) + largest + shared
         return np.sqrt(squares)
 
     low, high = sums - margin(count - estimate.low[bins]), sums + margin(estimate.high[bins] - count)

@@ -1,6 +1,5 @@
 """What a cap took from the counts, and how to put it back."""
 
-import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -44,14 +43,14 @@ class Capping:
         return cls(cap, float(np.median(kept)), float(factor), float(doubt), float(shift), float(lump))
 
     @property
-    def margin(self) -> float:
-        """The relative margin that all the counts of an area share: heavy people may favour it or shun it."""
-        return math.hypot(self.doubt, TILT * self.shift)
+    def tilt(self) -> float:
+        """The relative margin that all the counts of a small area share: heavy people may favour it or shun it."""
+        return TILT * self.shift
 
     def restore(self, capped: Estimate) -> Estimate:
         """From weights to points. Nobody weighs more than their points, so the lower bound on weight always holds."""
         count, low, high = (each * self.factor for each in (capped.count, capped.low, capped.high))
         uneven = np.minimum(np.sqrt(HOMEBOUND * self.lump * np.maximum(count, 0)), 3 * np.maximum(high, 0))
-        extra = (self.margin * count) ** 2 + uneven**2
+        extra = (self.doubt**2 + self.tilt**2) * count**2 + uneven**2
         low = np.maximum(count - np.sqrt((count - low) ** 2 + extra), capped.low)
         return Estimate(count, low, count + np.sqrt((high - count) ** 2 + extra), capped.level)
