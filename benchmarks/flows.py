@@ -16,12 +16,12 @@ from dpgeo import demo
 from dpgeo.measuring import WHOLE
 from dpgeo.options.flows import FlowOptions
 from dpgeo.private.account import Account
+from dpgeo.publishing.weighing import weigh
 from dpgeo.sources import open_source
 from dpgeo.trips import ends, pipeline, reading
 from dpgeo.trips.gravity import between, districts
 from dpgeo.trips.lines import Drawing
 from dpgeo.trips.table import measure_table, measured
-from dpgeo.weighing import weigh
 
 RUNS = 7
 NEW_YORK = {"person": "unit", "region": (-74.05, 40.66, -73.88, 40.83), "time": "time", "max_gap": "12h"}

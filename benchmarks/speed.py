@@ -31,10 +31,8 @@ from pyarrow import csv
 from speed_inputs import CELL, FLAGS, OPTIONS, REGION, points, with_ids
 
 import dpgeo
-from dpgeo.intake import gather, wanted_by
 from dpgeo.lattice.cover import lay_grid
 from dpgeo.lattice.locate import Locator
-from dpgeo.layout import lay_out
 from dpgeo.measuring import WHOLE
 from dpgeo.options.grid import GridOptions
 from dpgeo.options.publish import PublishOptions
@@ -42,8 +40,10 @@ from dpgeo.pipeline import assemble
 from dpgeo.private.account import Account
 from dpgeo.private.laws import Laplace
 from dpgeo.private.tally import M
+from dpgeo.publishing.intake import gather, wanted_by
+from dpgeo.publishing.layout import lay_out
+from dpgeo.publishing.survey import survey
 from dpgeo.sources import open_source
-from dpgeo.survey import survey
 
 ROWS = ("memory", "ids", "files", "whole", "slices", "cells", "noise", "start")
 FINE = 14.1

@@ -7,18 +7,18 @@ from typing import Any, Self
 
 from dpgeo import database, progress
 from dpgeo.errors import DeliveryError, InputError
-from dpgeo.guards import refuse_private_polygons
 from dpgeo.ledger.balance import Balance, Cost
 from dpgeo.options.job import JobOptions
 from dpgeo.private.account import Account
 from dpgeo.private.census import Census
 from dpgeo.product import FORMAT_VERSION
+from dpgeo.publishing.guards import refuse_private_polygons
 from dpgeo.release import Release
-from dpgeo.shell import quoted
+from dpgeo.results.summary import doubt_about_person
 from dpgeo.sinks import open_destination, rescue
 from dpgeo.sources import open_source
 from dpgeo.sources.base import Wanted
-from dpgeo.summary import doubt_about_person
+from dpgeo.system.shell import quoted
 
 WEAK_EPSILON = 10
 

@@ -3,17 +3,17 @@
 from typing import TYPE_CHECKING, Any
 
 from dpgeo import progress
-from dpgeo.intake import wanted_by
 from dpgeo.job import Job
 from dpgeo.lattice.cells import Grid
-from dpgeo.layers import block_layer, main_layer, with_clusters
-from dpgeo.layout import Layout, grid_of, lay_out
 from dpgeo.options.declare import takes
 from dpgeo.options.grid import GridOptions
 from dpgeo.options.publish import PublishOptions
+from dpgeo.publishing.intake import wanted_by
+from dpgeo.publishing.layout import Layout, grid_of, lay_out
+from dpgeo.publishing.survey import Survey, survey
+from dpgeo.publishing.tallying import tallied
 from dpgeo.release import Release
-from dpgeo.survey import Survey, survey
-from dpgeo.tallying import tallied
+from dpgeo.results.layers import block_layer, main_layer, with_clusters
 
 if TYPE_CHECKING:
     import geopandas as gpd

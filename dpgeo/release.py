@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     import geopandas as gpd
     import pandas as pd
 
-    from dpgeo.counting import Count
     from dpgeo.lattice.cells import Grid
+    from dpgeo.results.counting import Count
 
 
 @dataclass(repr=False, eq=False)
@@ -60,7 +60,7 @@ class Release(Product):
         geometry. That is taken to be in `crs`; by default, in degrees if it fits them and else in the cells' CRS.
         All slices are summed, unless some are picked: hour=8, category=["bike", "bus"], time_start="2026-01-05".
         """
-        from dpgeo.counting import count_in
+        from dpgeo.results.counting import count_in
 
         return count_in(self.counted("cells", "zones"), self.metadata, polygon, crs, slices)
 
@@ -71,7 +71,7 @@ class Release(Product):
 
     def calibrate(self, zones: Any, totals: str, **options: Any) -> "Release":
         """The cells scaled to the public totals in a column of `zones`, with their clusters found again."""
-        from dpgeo.calibration import calibrated
+        from dpgeo.results.calibration import calibrated
 
         chosen = CalibrationOptions.build(zones=zones, totals=totals, **options)
         cells = calibrated(self.counted("cells"), self.grid, chosen)
@@ -80,7 +80,7 @@ class Release(Product):
         )
 
     def _from_cells(self, cells: "gpd.GeoDataFrame", metadata: dict[str, Any], options: ClusterOptions) -> "Release":
-        from dpgeo.layers import block_layer, with_clusters
+        from dpgeo.results.layers import block_layer, with_clusters
 
         layers, facts = with_clusters(cells, self.grid, metadata, options)
         if "blocks" in self.layers:
@@ -95,7 +95,7 @@ class Release(Product):
 
     def summary(self) -> str:
         """What the release holds, what it cost and how far to trust it, in plain words."""
-        from dpgeo.summary import summarise
+        from dpgeo.results.summary import summarise
 
         return summarise(self)
 

@@ -6,9 +6,9 @@ import pandas as pd
 import shapely
 
 import dpgeo
-from dpgeo.intake import gather, wanted_by
-from dpgeo.layout import lay_out
 from dpgeo.options.publish import PublishOptions
+from dpgeo.publishing.intake import gather, wanted_by
+from dpgeo.publishing.layout import lay_out
 from dpgeo.sources import open_source
 
 WEST, SOUTH, CRS = 550_000, 4_180_000, 32610

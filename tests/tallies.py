@@ -5,11 +5,11 @@ from contextlib import closing, contextmanager
 import numpy as np
 import pandas as pd
 
-from dpgeo.intake import wanted_by
-from dpgeo.layout import lay_out
 from dpgeo.options.publish import PublishOptions
+from dpgeo.publishing.intake import wanted_by
+from dpgeo.publishing.layout import lay_out
+from dpgeo.publishing.tallying import tallied
 from dpgeo.sources import open_source
-from dpgeo.tallying import tallied
 from tests import city
 
 VARIANTS = {

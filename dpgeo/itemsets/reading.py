@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 
 from dpgeo.arrays import Bools, Ints
 from dpgeo.errors import InputError
-from dpgeo.intake import missing, place_rows
 from dpgeo.itemsets.items import Items
-from dpgeo.layout import locator_of
 from dpgeo.options.rules import RulesOptions
 from dpgeo.private.census import Census
 from dpgeo.private.supports import HeldSupports
-from dpgeo.scanning import joined, scan
+from dpgeo.publishing.intake import missing, place_rows
+from dpgeo.publishing.layout import locator_of
+from dpgeo.publishing.scanning import joined, scan
 from dpgeo.sources.base import Batch, Source, Wanted
 from dpgeo.sources.paths import File, local_path
 from dpgeo.sources.tables import reading

@@ -13,11 +13,11 @@ from pyproj import CRS
 
 from dpgeo import database as postgis
 from dpgeo.errors import InputError
-from dpgeo.gdal_names import gdal_name
 from dpgeo.lattice.box import ORDER, box_numbers, box_outlines
 from dpgeo.lattice.outlines import Geometries, Outlines, single_parts
 from dpgeo.lattice.projection import DEGREES, crs_name, half_turn, read_crs
-from dpgeo.shell import expanded
+from dpgeo.system.gdal_names import gdal_name
+from dpgeo.system.shell import expanded
 
 _WKT = re.compile(
     r"\s*(?:SRID=(\d+)\s*;)?\s*((?:MULTI|GEOMETRY)?(?:POLYGON|POINT|LINESTRING|COLLECTION)\s*Z?M?\s*(?:\(.*\)|EMPTY))\s*",

@@ -10,12 +10,12 @@ from typing import Any
 import sqlalchemy as sa
 
 from dpgeo.errors import BudgetError, InputError
-from dpgeo.folders import data_folder
 from dpgeo.ledger.balance import Balance, Charge, Cost, plain
 from dpgeo.ledger.store import Damaged, Store, aliases, budgets, charges
 from dpgeo.options import parsers
 from dpgeo.progress import log
-from dpgeo.shell import quoted
+from dpgeo.system.folders import data_folder
+from dpgeo.system.shell import quoted
 
 
 class Ledger:

@@ -11,8 +11,8 @@ import sqlalchemy as sa
 
 from dpgeo import database
 from dpgeo.errors import DpgeoError, InputError
-from dpgeo.shell import expanded
-from dpgeo.sinks import disk
+from dpgeo.system import disk
+from dpgeo.system.shell import expanded
 
 FORMAT_VERSION = 1
 SCHEMA = "dpgeo_private"

@@ -16,8 +16,8 @@ from dpgeo.masking.moving import Moved
 from dpgeo.masking.records import Records
 from dpgeo.masking.surroundings import Addresses
 from dpgeo.private.chance import below
-from dpgeo.shell import expanded
-from dpgeo.sinks import disk
+from dpgeo.system import disk
+from dpgeo.system.shell import expanded
 
 WARNING = "NOT PRIVATE: computed from the true points, and of help in undoing the mask. Never hand it out."
 HOTSPOT_CELL, HOTSPOT_SHARE = 250, 0.1

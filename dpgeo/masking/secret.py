@@ -13,9 +13,9 @@ import numpy as np
 
 from dpgeo.arrays import Floats, Ints
 from dpgeo.errors import InputError
-from dpgeo.folders import data_folder
 from dpgeo.options.masking import MaskOptions
-from dpgeo.sinks import disk
+from dpgeo.system import disk
+from dpgeo.system.folders import data_folder
 
 _HEADING, _BYTES, _BLOCK = b"dpgeo mask key 1\n", 32, 1 << 14
 

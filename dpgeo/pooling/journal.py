@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from dpgeo.arrays import Ints
-from dpgeo.folders import data_folder
 from dpgeo.pooling.faults import PoolError
+from dpgeo.system.folders import data_folder
 
 NEW_RUN = "For a new release, at a new cost, all sites must give the same new --run name."
 

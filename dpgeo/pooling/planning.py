@@ -5,13 +5,13 @@ from typing import Any
 from dpgeo.errors import InputError
 from dpgeo.itemsets.items import list_items
 from dpgeo.lattice.cells import Grid
-from dpgeo.layout import lay_out
 from dpgeo.options.declare import takes
 from dpgeo.options.pool import PLACING, PUBLIC, PoolPlanOptions
 from dpgeo.options.rules import RulesOptions
 from dpgeo.pooling.keys import read_public
 from dpgeo.pooling.places import pack_grid, pack_zones
 from dpgeo.pooling.plan import FORMAT, Plan, as_json, options_class
+from dpgeo.publishing.layout import lay_out
 
 
 @takes(PoolPlanOptions)

@@ -7,7 +7,6 @@ from typing import Any
 
 from dpgeo import progress
 from dpgeo.errors import BudgetError, InputError
-from dpgeo.folders import data_folder
 from dpgeo.job import Job
 from dpgeo.ledger.balance import Balance
 from dpgeo.options.declare import takes
@@ -24,6 +23,7 @@ from dpgeo.pooling.post import Post
 from dpgeo.pooling.tasks import MapTask, RulesTask, task_of
 from dpgeo.private.account import Account
 from dpgeo.release import Release
+from dpgeo.system.folders import data_folder
 
 
 class _PooledJob(Job):

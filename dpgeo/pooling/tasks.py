@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from dpgeo import intake, pipeline
+from dpgeo import pipeline
 from dpgeo.arrays import Ints
 from dpgeo.errors import InputError
 from dpgeo.estimate.result import Estimate
@@ -17,7 +17,6 @@ from dpgeo.itemsets import layers, reading
 from dpgeo.itemsets.candidates import MOST_CANDIDATES
 from dpgeo.itemsets.items import list_items
 from dpgeo.itemsets.mining import Found, mine
-from dpgeo.layout import MOST_ROWS, Layout, places_of
 from dpgeo.options.publish import PublishOptions
 from dpgeo.options.rules import RulesOptions
 from dpgeo.pooling.exchange import Content
@@ -25,11 +24,13 @@ from dpgeo.pooling.messages import Arrays
 from dpgeo.pooling.plan import Plan
 from dpgeo.private.account import Account
 from dpgeo.private.census import Census
+from dpgeo.publishing import intake
+from dpgeo.publishing.layout import MOST_ROWS, Layout, places_of
+from dpgeo.publishing.slicing import Slices
+from dpgeo.publishing.survey import Survey, survey
+from dpgeo.publishing.tallying import tallied
 from dpgeo.release import Release
-from dpgeo.slicing import Slices
 from dpgeo.sources.base import Source
-from dpgeo.survey import Survey, survey
-from dpgeo.tallying import tallied
 
 
 def _plain(facts: dict[str, Any], arrays: Arrays, metadata: dict[str, Any]) -> dict[str, Any]:

@@ -18,7 +18,7 @@ import numpy as np
 
 from dpgeo.arrays import Bools, Floats, Ints
 from dpgeo.measuring import rungs_through
-from dpgeo.threads import WORKERS, mapped
+from dpgeo.system.threads import WORKERS, mapped
 
 M = 1 << 30
 POINT = 1 << 20

@@ -8,8 +8,8 @@ from dpgeo.database import is_database
 from dpgeo.errors import InputError
 from dpgeo.options.destination import DestinationOptions
 from dpgeo.product import Product
-from dpgeo.shell import expanded
 from dpgeo.sinks.portal_formats import FORMATS
+from dpgeo.system.shell import expanded
 
 if TYPE_CHECKING:
     from dpgeo.sinks.base import Destination

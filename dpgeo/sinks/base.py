@@ -9,8 +9,9 @@ from typing import Any
 from dpgeo.errors import DeliveryError, DpgeoError, InputError
 from dpgeo.options.destination import DestinationOptions
 from dpgeo.product import Product
-from dpgeo.shell import expanded
-from dpgeo.sinks import disk, names
+from dpgeo.sinks import names
+from dpgeo.system import disk
+from dpgeo.system.shell import expanded
 
 MAP_SIGNATURE = b'<meta name="generator" content="dpgeo">'
 

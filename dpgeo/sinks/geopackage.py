@@ -15,11 +15,12 @@ from urllib.parse import quote
 
 from dpgeo import progress
 from dpgeo.errors import InputError
-from dpgeo.gdal_names import gdal_name
 from dpgeo.options.destination import DestinationOptions
 from dpgeo.product import Product
-from dpgeo.sinks import disk, gpkg_merge, names, record
+from dpgeo.sinks import gpkg_merge, names, record
 from dpgeo.sinks.base import Destination
+from dpgeo.system import disk
+from dpgeo.system.gdal_names import gdal_name
 
 CHECK_WAIT_S = 5.0
 WRITE_WAIT_S = 120.0

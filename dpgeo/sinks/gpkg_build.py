@@ -8,11 +8,11 @@ from typing import Any
 import pyarrow as pa
 import pyogrio
 
-from dpgeo.gdal_settings import configured
 from dpgeo.product import Product
 from dpgeo.sinks import catalogue, record, styles, tables
 from dpgeo.sinks.gpkg_merge import index_of, quoted, table_names
 from dpgeo.sinks.names import table_name
+from dpgeo.system.gdal_settings import configured
 
 _SQL_TYPES = {str: "TEXT", int: "INTEGER", float: "REAL", bool: "BOOLEAN"}
 _OWN_TABLES = {

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from dpgeo.errors import InputError
-from dpgeo.folders import data_folder
 from dpgeo.options.destination import DestinationOptions
 from dpgeo.product import Product
-from dpgeo.sinks import catalogue, disk, names, record
+from dpgeo.sinks import catalogue, names, record
 from dpgeo.sinks.base import Destination
 from dpgeo.sinks.portal_formats import FORMATS
+from dpgeo.system import disk
+from dpgeo.system.folders import data_folder
 
 
 class PortalFiles(Destination):

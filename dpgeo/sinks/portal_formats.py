@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from dpgeo.sinks import disk, record
+from dpgeo.sinks import record
+from dpgeo.system import disk
 
 if TYPE_CHECKING:
     import pandas as pd

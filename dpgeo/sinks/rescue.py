@@ -10,9 +10,9 @@ import zipfile
 from pathlib import Path
 
 from dpgeo.errors import DeliveryError, InputError
-from dpgeo.folders import data_folder
 from dpgeo.product import Product
 from dpgeo.sinks import record
+from dpgeo.system.folders import data_folder
 
 SUFFIX = ".dpgeo"
 

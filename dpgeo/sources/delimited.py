@@ -19,7 +19,7 @@ from dpgeo.sources.base import Wanted
 from dpgeo.sources.blocks import Block, Layout
 from dpgeo.sources.headers import HEADER_LINES, find_header
 from dpgeo.sources.tables import Columns, Selection, Table, not_utf8
-from dpgeo.threads import mapped
+from dpgeo.system.threads import mapped
 
 DELIMITERS = ",;\t|"
 _MARKS = {"point": ".", "comma": ","}

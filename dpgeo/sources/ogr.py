@@ -12,14 +12,14 @@ import pyogrio
 from pyogrio.errors import DataLayerError, DataSourceError
 
 from dpgeo.errors import InputError
-from dpgeo.gdal_names import gdal_name
-from dpgeo.gdal_settings import configured
 from dpgeo.options.source import SourceOptions
 from dpgeo.sources.columns import choose_layer
 from dpgeo.sources.paths import File
 from dpgeo.sources.tables import BATCH_ROWS, Columns, Selection, Table, not_utf8
 from dpgeo.sources.values import plain
 from dpgeo.sources.wholeness import check_whole
+from dpgeo.system.gdal_names import gdal_name
+from dpgeo.system.gdal_settings import configured
 
 _SHAPEFILE = "ESRI Shapefile"
 _ONE_LAYER = (_SHAPEFILE, "GeoJSON", "GeoJSONSeq", "ESRIJSON", "FlatGeobuf", "MapInfo File")

@@ -15,8 +15,8 @@ from typing import Any
 import pyarrow as pa
 
 from dpgeo.errors import InputError
-from dpgeo.shell import expanded
 from dpgeo.sources.columns import listed, match_column
+from dpgeo.system.shell import expanded
 
 FORMATS = {
     suffix: name

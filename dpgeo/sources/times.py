@@ -5,11 +5,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dpgeo.arrays import Bools, Ints
-from dpgeo.clocks import from_local
 from dpgeo.errors import InputError
 from dpgeo.sources.doubts import refuse
 from dpgeo.sources.numbers import as_number
 from dpgeo.sources.values import as_text, first_where, keep, plain
+from dpgeo.system.clocks import from_local
 
 LOCAL, UTC = pa.timestamp("us"), pa.timestamp("us", "UTC")
 SECOND = 10**6

@@ -12,14 +12,14 @@ import numpy as np
 from dpgeo import progress
 from dpgeo.arrays import Floats, Ints
 from dpgeo.errors import DpgeoError, InputError
-from dpgeo.layout import Layout
 from dpgeo.options.publish import PublishOptions
 from dpgeo.private.census import Census
 from dpgeo.private.tally import Sums, Tally, histogram_of
+from dpgeo.publishing.layout import Layout
 from dpgeo.sources.base import Source
 from dpgeo.sources.partitions import DaskSource, check_divisible, parquet_partitions
 from dpgeo.spreading import tasks
-from dpgeo.threads import WORKERS
+from dpgeo.system.threads import WORKERS
 
 PARTITION_ROWS = 1 << 23
 FAN = 8

@@ -15,8 +15,6 @@ import pyarrow as pa
 
 import dpgeo
 from dpgeo.errors import DpgeoError
-from dpgeo.intake import Parts, Sorter, gather, wanted_by
-from dpgeo.layout import Layout
 from dpgeo.options.publish import PublishOptions
 from dpgeo.options.slices import SliceOptions, ValueOptions
 from dpgeo.options.source import SourceOptions
@@ -24,9 +22,11 @@ from dpgeo.options.tracks import TrackOptions
 from dpgeo.private.census import Census
 from dpgeo.private.people import People, hashed
 from dpgeo.private.tally import Rows, Sums, Tally, joined
+from dpgeo.publishing.intake import Parts, Sorter, gather, wanted_by
+from dpgeo.publishing.layout import Layout
+from dpgeo.publishing.tallying import each_row_alone
 from dpgeo.sources.base import Batch, Source
 from dpgeo.sources.partitions import DaskSource, PartitionReader
-from dpgeo.tallying import each_row_alone
 from dpgeo.tracks.following import followed
 
 _NEEDED = {each.name for kind in (SourceOptions, TrackOptions, SliceOptions, ValueOptions) for each in fields(kind)}

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dpgeo.arrays import Bools, Floats, Ints
-from dpgeo.clocks import to_local, to_utc
-from dpgeo.slicing import OTHER
+from dpgeo.publishing.slicing import OTHER
 from dpgeo.sources.base import ColumnKind
+from dpgeo.system.clocks import to_local, to_utc
 
 Part = tuple[str, int, bool, int]
 """One of a column's variables: what to add to its name, its size, whether it is ordered, and its spare codes."""

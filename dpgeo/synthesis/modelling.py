@@ -19,6 +19,7 @@ from dpgeo.options.synthesis import SynthesizeOptions
 from dpgeo.private.account import Account
 from dpgeo.private.marginals import ExactTable, Weighed
 from dpgeo.private.tally import HeldTally, Rows
+from dpgeo.publishing.weighing import weigh
 from dpgeo.synthesis import wide
 from dpgeo.synthesis.asking import Table, Variable
 from dpgeo.synthesis.blending import blended
@@ -28,7 +29,6 @@ from dpgeo.synthesis.ladders import Ladder, areas_of
 from dpgeo.synthesis.learning import learn
 from dpgeo.synthesis.network import Family, draw
 from dpgeo.synthesis.reading import CELL, RealRows, variables_of
-from dpgeo.weighing import weigh
 
 TOTAL = Fraction(1, 100)
 """The part of epsilon that buys the total, where no histogram of people gives it."""

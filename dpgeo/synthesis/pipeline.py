@@ -8,9 +8,9 @@ from dpgeo import progress
 from dpgeo.errors import InputError
 from dpgeo.job import Job
 from dpgeo.lattice.cells import Grid
-from dpgeo.layout import grid_of
 from dpgeo.options.declare import takes
 from dpgeo.options.synthesis import SynthesizeOptions
+from dpgeo.publishing.layout import grid_of
 from dpgeo.release import Release
 from dpgeo.sources.base import Source, Wanted
 from dpgeo.synthesis.domain import read_domain

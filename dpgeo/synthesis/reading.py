@@ -10,11 +10,11 @@ import pyarrow as pa
 from dpgeo import progress
 from dpgeo.arrays import Bools, Ints
 from dpgeo.errors import InputError
-from dpgeo.intake import missing, place_rows
 from dpgeo.lattice.cells import Grid
-from dpgeo.layout import locator_of
 from dpgeo.private.census import Census
-from dpgeo.scanning import scan
+from dpgeo.publishing.intake import missing, place_rows
+from dpgeo.publishing.layout import locator_of
+from dpgeo.publishing.scanning import scan
 from dpgeo.sources.base import Batch, Source
 from dpgeo.synthesis.asking import Variable
 from dpgeo.synthesis.fields import Categories, Field

@@ -7,12 +7,12 @@ from functools import partial
 import pyarrow as pa
 
 from dpgeo import progress
-from dpgeo.intake import DWELL
 from dpgeo.options.publish import PublishOptions
 from dpgeo.options.tracks import TrackOptions
 from dpgeo.private.census import Census
+from dpgeo.publishing.intake import DWELL
 from dpgeo.sources.base import Batch, Source
-from dpgeo.threads import mapped
+from dpgeo.system.threads import mapped
 from dpgeo.tracks.cleaning import JUMPS, REPEATS, Cleaned, clean
 from dpgeo.tracks.fixes import Fixes, read_fixes
 

@@ -8,12 +8,12 @@ from typing import Any, Protocol
 import numpy as np
 
 from dpgeo import progress
-from dpgeo.intake import wanted_by
 from dpgeo.lattice.cells import Grid
 from dpgeo.options.declare import takes
 from dpgeo.options.source import SourceOptions
 from dpgeo.options.trials import EvaluateOptions
 from dpgeo.private.census import Census
+from dpgeo.publishing.intake import wanted_by
 from dpgeo.sources import Batch, Source, open_source
 from dpgeo.trials import report
 from dpgeo.trials.evaluation import Evaluation, Measure, Run, Trial

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from dpgeo.options.trials import Cell
-from dpgeo.summary import rounded
+from dpgeo.results.summary import rounded
 from dpgeo.trials.wording import percent, size, table
 
 MARK = "NOT PRIVATE"

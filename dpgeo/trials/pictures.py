@@ -10,7 +10,7 @@ import pandas as pd
 
 from dpgeo.arrays import Bools, Floats, Ints
 from dpgeo.lattice.cells import Grid
-from dpgeo.layout import locator_of
+from dpgeo.publishing.layout import locator_of
 from dpgeo.sinks import theme
 from dpgeo.trials.evaluation import MARK, Pictures
 

@@ -17,14 +17,14 @@ from dpgeo.lattice.cover import EDGES, MAX_CELLS
 from dpgeo.lattice.projection import metres_per_unit
 from dpgeo.lattice.reading import read_polygons
 from dpgeo.lattice.shapes import Lattice
-from dpgeo.layout import Layout
 from dpgeo.options.declare import takes
 from dpgeo.options.publish import PublishOptions
 from dpgeo.options.trials import Cell, PlanOptions
 from dpgeo.private.account import Account
-from dpgeo.slicing import Slices
-from dpgeo.summary import rounded
-from dpgeo.survey import Survey, survey
+from dpgeo.publishing.layout import Layout
+from dpgeo.publishing.slicing import Slices
+from dpgeo.publishing.survey import Survey, survey
+from dpgeo.results.summary import rounded
 from dpgeo.trials.cities import CONCENTRATED, SPREAD_OUT, City, CityTally, density
 from dpgeo.trials.scores import cell_error, typical
 from dpgeo.trials.wording import percent, size, table

@@ -9,19 +9,19 @@ from dpgeo.clusters import find_clusters
 from dpgeo.errors import InputError
 from dpgeo.estimate.area import area_sums
 from dpgeo.estimate.result import Estimate
-from dpgeo.intake import gather
 from dpgeo.lattice.cells import Grid
-from dpgeo.layers import estimate_of
-from dpgeo.layout import Layout, lay_out
 from dpgeo.options.publish import PublishOptions
 from dpgeo.pipeline import assemble
 from dpgeo.private.account import Account
 from dpgeo.private.census import Census
 from dpgeo.private.tally import Tally
 from dpgeo.private.truth import uncapped
+from dpgeo.publishing.intake import gather
+from dpgeo.publishing.layout import Layout, lay_out
+from dpgeo.publishing.survey import survey
 from dpgeo.release import Release
+from dpgeo.results.layers import estimate_of
 from dpgeo.sources.base import Source
-from dpgeo.survey import survey
 from dpgeo.tracks.following import followed
 from dpgeo.trials import scores
 from dpgeo.trials.evaluation import Measure, Run

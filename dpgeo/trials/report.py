@@ -8,7 +8,7 @@ from pathlib import Path
 from string import Template
 
 from dpgeo.errors import DeliveryError, InputError
-from dpgeo.sinks import disk
+from dpgeo.system import disk
 from dpgeo.trials.charts import COLOURS, Axes, chart
 from dpgeo.trials.evaluation import MARK, WARNING, Evaluation, Pictures, Trial
 from dpgeo.trials.pictures import ALARM

@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 
 from dpgeo.arrays import Floats
-from dpgeo.intake import wanted_by
 from dpgeo.itemsets import reading as baskets
 from dpgeo.itemsets.items import list_items
 from dpgeo.itemsets.mining import mine
-from dpgeo.layout import lay_out
 from dpgeo.options.flows import FlowOptions
 from dpgeo.options.publish import PublishOptions
 from dpgeo.options.rules import RulesOptions
 from dpgeo.options.synthesis import SynthesizeOptions
 from dpgeo.private.account import Account
+from dpgeo.publishing.intake import wanted_by
+from dpgeo.publishing.layout import lay_out
+from dpgeo.publishing.survey import Survey, survey
+from dpgeo.publishing.tallying import tallied
 from dpgeo.sources import open_source
-from dpgeo.survey import Survey, survey
-from dpgeo.tallying import tallied
 from dpgeo.trials.rehearsal import Rehearsal, wanted_for
 from dpgeo.trips import ends
 from dpgeo.trips import pipeline as trips

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from dpgeo.summary import rounded
+from dpgeo.results.summary import rounded
 
 
 def table(head: Sequence[str], rows: Sequence[Sequence[str]], align: str = "") -> str:

@@ -15,7 +15,7 @@ from dpgeo.arrays import Bools, Floats, Ints
 from dpgeo.estimate.capping import Capping
 from dpgeo.estimate.result import Estimate
 from dpgeo.lattice.cells import Grid
-from dpgeo.layout import Layout
+from dpgeo.publishing.layout import Layout
 from dpgeo.trips.gravity import Corridors, between
 from dpgeo.trips.routes import Level
 from dpgeo.trips.shrinking import EMPTY

@@ -8,11 +8,11 @@ from dpgeo import progress
 from dpgeo.errors import InputError
 from dpgeo.job import Job
 from dpgeo.lattice.cells import Grid
-from dpgeo.layout import Layout, places_of
 from dpgeo.options.declare import takes
 from dpgeo.options.flows import FlowOptions
+from dpgeo.publishing.layout import Layout, places_of
+from dpgeo.publishing.slicing import Slices
 from dpgeo.release import Release
-from dpgeo.slicing import Slices
 from dpgeo.trips.ends import wanted_by, with_ends
 from dpgeo.trips.lines import Drawing
 from dpgeo.trips.reading import read_trips

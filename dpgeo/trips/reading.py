@@ -9,12 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from dpgeo.arrays import Bools, Ints
-from dpgeo.intake import missing, place_rows
-from dpgeo.layout import Layout, locator_of
 from dpgeo.options.flows import FlowOptions
 from dpgeo.private.census import Census
 from dpgeo.private.journeys import Journeys
-from dpgeo.scanning import joined, scan
+from dpgeo.publishing.intake import missing, place_rows
+from dpgeo.publishing.layout import Layout, locator_of
+from dpgeo.publishing.scanning import joined, scan
 from dpgeo.sources import Batch, Source
 from dpgeo.tracks.following import as_batch, cleaned_tracks
 from dpgeo.trips.ends import end_crs, ends_of

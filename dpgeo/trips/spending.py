@@ -11,9 +11,9 @@ from dpgeo.measuring import Meter
 from dpgeo.options.flows import FlowOptions
 from dpgeo.private.account import Account
 from dpgeo.private.journeys import Journeys, RouteTree
+from dpgeo.publishing.weighing import weigh
 from dpgeo.trips.routes import Level, grow
 from dpgeo.trips.table import Table, measure_table
-from dpgeo.weighing import weigh
 
 
 @dataclass(frozen=True)

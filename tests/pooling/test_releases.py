@@ -12,9 +12,9 @@ import shapely
 from geopandas.testing import assert_geodataframe_equal
 
 import dpgeo
-from dpgeo.layout import grid_of
 from dpgeo.options.grid import GridOptions
 from dpgeo.pooling.places import pack_grid, unpack_grid
+from dpgeo.publishing.layout import grid_of
 from tests import city
 from tests.itemsets.test_rules import ITEMS, mine, shop, table
 from tests.pooling.sites import Pool

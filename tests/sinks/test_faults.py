@@ -13,7 +13,8 @@ import pytest
 
 from dpgeo.errors import DeliveryError
 from dpgeo.options.destination import DestinationOptions
-from dpgeo.sinks import disk, gpkg_merge, load, open_destination
+from dpgeo.sinks import gpkg_merge, load, open_destination
+from dpgeo.system import disk
 from tests.sinks.products import SOUTH, WEST, assert_same, grid, records, rules, zones
 
 

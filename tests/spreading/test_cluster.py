@@ -18,9 +18,9 @@ import pytest
 from distributed import Client, LocalCluster
 
 import dpgeo
-from dpgeo.intake import wanted_by
 from dpgeo.job import Job
 from dpgeo.private.tally import M
+from dpgeo.publishing.intake import wanted_by
 from dpgeo.spreading import cluster as spreading
 from dpgeo.spreading import tasks
 from tests import city, tallies

@@ -8,9 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dpgeo.errors import InputError
-from dpgeo.intake import DWELL, wanted_by
 from dpgeo.options.publish import PublishOptions
 from dpgeo.private.census import Census
+from dpgeo.publishing.intake import DWELL, wanted_by
 from dpgeo.sources import open_source
 from dpgeo.tracks import fixes, smoothing
 from dpgeo.tracks.following import followed

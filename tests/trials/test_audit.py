@@ -62,7 +62,7 @@ def test_a_cap_that_is_read_off_the_data_is_caught(monkeypatch):
         cap = int(rows._masses.max()) // tally.POINT
         return rows.sums(cap), Capping(cap)
 
-    monkeypatch.setattr("dpgeo.survey.weigh", largest)
+    monkeypatch.setattr("dpgeo.publishing.survey.weigh", largest)
     assert not audit(scenarios="flat-auto", **QUICK).passed
 
 

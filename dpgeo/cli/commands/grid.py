@@ -16,7 +16,7 @@ class BareGridOptions(DestinationOptions, GridOptions):
 
 def _grid(options: BareGridOptions) -> Outcome:
     require_destination(options)
-    from dpgeo.layout import grid_of
+    from dpgeo.publishing.layout import grid_of
     from dpgeo.sinks import open_destination
 
     destination = open_destination(options)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from dpgeo.arrays import Floats
 from dpgeo.estimate.area import area_sums
-from dpgeo.layers import estimate_of
+from dpgeo.results.layers import estimate_of
 
 if TYPE_CHECKING:
     from dpgeo.release import Release

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dpgeo.clocks import from_local, to_local
+from dpgeo.system.clocks import from_local, to_local
 
 # Changes at midnight, of half an hour, of a whole day, by odd seconds, and around Ramadan.
 CHANGES = [

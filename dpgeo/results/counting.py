@@ -12,7 +12,7 @@ from dpgeo.arrays import Bools
 from dpgeo.errors import InputError
 from dpgeo.estimate.area import area_sums
 from dpgeo.lattice.reading import read_polygons
-from dpgeo.layers import estimate_of
+from dpgeo.results.layers import estimate_of
 
 
 class Count(NamedTuple):

@@ -9,13 +9,13 @@ import pyarrow as pa
 
 from dpgeo import progress
 from dpgeo.arrays import Bools, Ints
-from dpgeo.layout import Layout, locator_of
 from dpgeo.options.publish import PublishOptions
 from dpgeo.private.census import UNLOCATED, Census
 from dpgeo.private.people import People
 from dpgeo.private.tally import POINT, HeldTally, Rows, Tally, once_per_bin, renumbered
+from dpgeo.publishing.layout import Layout, locator_of
 from dpgeo.sources.base import Batch, ColumnKind, Source, Wanted
-from dpgeo.threads import mapped
+from dpgeo.system.threads import mapped
 
 DWELL = "dwell time"
 FEWEST_TO_THIN = 1 << 24

@@ -10,10 +10,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dpgeo import intake, tallying
 from dpgeo.job import Job
 from dpgeo.private.running import CAPS, RunningTally
 from dpgeo.private.tally import POINT, HeldTally, Rows
+from dpgeo.publishing import intake, tallying
 from dpgeo.sources import parquet
 from tests import city, tallies
 

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from dpgeo.arrays import Bools, Ints
-from dpgeo.clocks import to_local
 from dpgeo.errors import InputError
 from dpgeo.options.slices import STEPS, SliceOptions
+from dpgeo.system.clocks import to_local
 
 MOST_SLICES = 20_000
 OTHER = "other"

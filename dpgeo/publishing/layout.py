@@ -11,8 +11,8 @@ from dpgeo.lattice.reading import read_polygons
 from dpgeo.options.grid import GridOptions
 from dpgeo.options.places import PlaceOptions
 from dpgeo.options.publish import PublishOptions
+from dpgeo.publishing.slicing import Slices
 from dpgeo.release import read
-from dpgeo.slicing import Slices
 
 if TYPE_CHECKING:
     from dpgeo.lattice.zones import Zones
@@ -87,7 +87,7 @@ def lay_out(options: PublishOptions, database: Any = None, source_files: tuple[A
         )
     prior = sensitive = None
     if isinstance(places, Grid) and options.prior is not None:
-        from dpgeo.priors import read_prior
+        from dpgeo.publishing.priors import read_prior
 
         prior = read_prior(options, places, source_files)
     if isinstance(places, Grid) and options.sensitive is not None:

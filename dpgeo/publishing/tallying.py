@@ -9,13 +9,13 @@ import numpy as np
 
 from dpgeo import progress
 from dpgeo.arrays import Ints
-from dpgeo.intake import Parts, Sorter, gather, sorted_rows
-from dpgeo.layout import Layout
 from dpgeo.options.publish import PublishOptions
 from dpgeo.private.census import Census
 from dpgeo.private.people import People
 from dpgeo.private.running import RunningTally
 from dpgeo.private.tally import Rows, Tally, add_masses
+from dpgeo.publishing.intake import Parts, Sorter, gather, sorted_rows
+from dpgeo.publishing.layout import Layout
 from dpgeo.sources.base import Source
 from dpgeo.sources.partitions import DaskSource
 from dpgeo.tracks.following import followed

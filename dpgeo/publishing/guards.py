@@ -6,8 +6,8 @@ from typing import Any
 from dpgeo import database
 from dpgeo.errors import InputError
 from dpgeo.options.source import SourceOptions
-from dpgeo.shell import expanded
 from dpgeo.sources.base import Source
+from dpgeo.system.shell import expanded
 
 
 def refuse_private_polygons(options: SourceOptions, source: Source) -> None:

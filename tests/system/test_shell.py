@@ -3,7 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 import dpgeo
-from dpgeo import shell
+from dpgeo.system import shell
 from tests import city
 
 

@@ -12,11 +12,11 @@ import shapely
 from dpgeo.arrays import Floats
 from dpgeo.database import is_database
 from dpgeo.errors import InputError
-from dpgeo.gdal_names import gdal_name
 from dpgeo.lattice.cells import Grid
 from dpgeo.options.publish import PublishOptions
 from dpgeo.release import Release, read
-from dpgeo.shell import expanded
+from dpgeo.system.gdal_names import gdal_name
+from dpgeo.system.shell import expanded
 
 
 def read_prior(options: PublishOptions, grid: Grid, source_files: tuple[Path, ...]) -> Floats:

@@ -12,7 +12,7 @@ from dpgeo.arrays import Ints
 from dpgeo.private.census import Census
 from dpgeo.private.people import People
 from dpgeo.sources.base import Batch, Source
-from dpgeo.threads import mapped
+from dpgeo.system.threads import mapped
 
 Chunk = TypeVar("Chunk")
 

@@ -3,8 +3,8 @@ import pytest
 import shapely
 
 import dpgeo
-from dpgeo.layout import lay_out
 from dpgeo.options.publish import PublishOptions
+from dpgeo.publishing.layout import lay_out
 from tests import city
 
 

@@ -18,7 +18,6 @@ from dpgeo.estimate.area import area_terms
 from dpgeo.estimate.capping import Capping
 from dpgeo.estimate.result import Estimate
 from dpgeo.lattice.cells import Grid
-from dpgeo.layout import Layout
 from dpgeo.measuring import WHOLE, Meter, Noise
 from dpgeo.methods.adaptive import adaptive
 from dpgeo.methods.balanced import balanced
@@ -30,7 +29,8 @@ from dpgeo.private.account import Account
 from dpgeo.private.directions import ExactDirections
 from dpgeo.private.staged import ExactStages
 from dpgeo.private.tally import Directed, Tally
-from dpgeo.weighing import Weigher, weigh
+from dpgeo.publishing.layout import Layout
+from dpgeo.publishing.weighing import Weigher, weigh
 
 
 @dataclass(frozen=True)

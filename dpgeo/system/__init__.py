@@ -1,0 +1,1 @@
+"""Disks, paths, threads, clocks and GDAL's settings: what differs from one machine to the next."""
