@@ -13,8 +13,9 @@ LANGUAGE sql STABLE SET search_path FROM CURRENT AS $$
                     WHEN %3$s > 0.75 THEN (%1$s * (%2$s) + 1e-100) ^ 2
                     ELSE %1$s * (%4$s * %3$s ^ 2 + %5$s * count) END)
                 + max(CASE WHEN %3$s > 0.75 THEN 0 ELSE (%1$s * (%2$s) + 1e-100) ^ 2 END)
-                + (%6$s * sum(%1$s * count) + 1e-100) ^ 2
-                + (%7$s * greatest(1 - sum(%1$s * count) / %8$s, 0) * sum(%1$s * count) + 1e-100) ^ 2)$margin$,
+                + ((%6$s + 1e-30) ^ 2 + (%7$s * greatest(1 - sum(%1$s * count) / %8$s, 0) + 1e-30) ^ 2) * greatest(
+                    (sum(%1$s * count) + 1e-100) ^ 2 - sum(CASE WHEN %3$s > 0.75 THEN %1$s * count + 1e-100 ELSE 0 END ^ 2),
+                    1e-100))$margin$,
             share, side, fineness, block_doubt, point_doubt, rescale_doubt, rescale_tilt, greatest(total, 1))
             ORDER BY place) AS margin
         FROM terms, unnest(ARRAY['count - count_low', 'count_high - count']) WITH ORDINALITY sides(side, place)

@@ -35,8 +35,9 @@ def area_sums(
     inner = parts * (facts.get("block_doubt", 0) / 4.0**level + facts.get("point_doubt", 0) * count)
     # What heavy people add to an area they take from the rest of the map, so the whole has no tilt.
     tilt = facts.get("rescale_tilt", 0) * np.maximum(1 - sums / max(facts.get("total", 1), 1), 0)
-    # A cell that the area's edge cuts may have its points on either side.
-    shared = (facts["rescale_doubt"] ** 2 + tilt**2) * sums**2 + total(parts * (1 - parts) * count**2)
+    # Rescaling moves all the cells together. Those measured alone have their own part of that in their margins.
+    shared = (facts["rescale_doubt"] ** 2 + tilt**2) * np.maximum(sums**2 - total((parts * count * direct) ** 2), 0)
+    shared += total(parts * (1 - parts) * count**2)  # A cell that is cut may have its points on either side.
 
     def margin(side: Floats) -> Floats:
         own, largest = (parts * side) ** 2, np.zeros(number)
