@@ -20,11 +20,16 @@ class Product:
     layers: "dict[str, pd.DataFrame]"
     """GeoDataFrames, or DataFrames for tables without geometry. The first is the main one."""
 
+    @property
+    def masked(self) -> bool:
+        """Whether these are real records, moved or generalised, and not a private release."""
+        return self.metadata.get("kind") == "masked"
+
     def write(self, to: Any, name: str | None = None, **options: Any) -> Self:
         """Write to a GeoPackage, GeoParquet, GeoJSON or PostGIS, whole or not at all. It costs no budget."""
         from dpgeo.sinks import open_destination
 
         destination = open_destination(DestinationOptions.build(to=to, name=name, **options))
-        destination.check()
+        destination.check(masked=self.masked)
         destination.write(self)
         return self

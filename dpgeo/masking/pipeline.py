@@ -63,7 +63,7 @@ def mask(options: MaskOptions) -> Masked:
     with closing(open_source(options, wanted)) as source:
         screen_names(options.carried, source)
         if destination:
-            destination.check(source.files, source.engine)
+            destination.check(source.files, source.engine, masked=True)
         fence = fences(options, source)
         addresses = Addresses(options, source) if options.has_addresses else None
         if options.report:

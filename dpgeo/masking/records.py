@@ -56,12 +56,18 @@ class Records:
     def who(self) -> Ints:
         """Two numbers for each row that stand for its person, and are the same in another run, file or format.
 
-        With no ids, a person is known by their location and their turn among those who share it.
+        With no ids, a person is known by their location and their turn among those who share it. Turns follow the
+        rows' values, not their order.
         """
         if self.ids is not None:
             ids = self.ids if self.ids.type == pa.binary() else self.ids.cast(pa.string())
             return np.column_stack([hashed(ids).astype(np.int64), np.full(len(self), -1)])
-        order, turn = np.argsort(self.spot, kind="stable"), np.empty(len(self), np.int64)
+        order, turn = np.argsort(self.spot), np.empty(len(self), np.int64)
+        same = np.diff(self.spot[order]) == 0
+        tied = np.flatnonzero(np.r_[same, False] | np.r_[False, same])
+        rows, columns = order[tied], (self.columns[name] for name in sorted(self.columns))
+        values = [pc.rank(each.take(rows), tiebreaker="dense") for each in columns if not pa.types.is_nested(each.type)]
+        order[tied] = rows[np.lexsort([rows, *map(np.asarray, values), self.spot[rows]])]
         counted = np.arange(len(self))
         turn[order] = counted - np.maximum.accumulate(counted * (np.diff(self.spot[order], prepend=-1) != 0))
         return np.column_stack([self.spot, turn])

@@ -22,6 +22,12 @@ def refuse_private_polygons(options: SourceOptions, source: Source) -> None:
                 )
 
 
+def same_shapes(one: Any, other: Any) -> bool:
+    """Whether both are frames or series with equal geometry."""
+    first, second = (getattr(getattr(each, "geometry", None), "array", None) for each in (one, other))
+    return first is not None and second is not None and bool(first.equals(second))
+
+
 def _is_source(options: SourceOptions, source: Source, polygons: Any, layer: str | None, table: str | None) -> bool:
     if table is not None:
         home = polygons if database.is_database(polygons) else source.engine
@@ -29,8 +35,7 @@ def _is_source(options: SourceOptions, source: Source, polygons: Any, layer: str
             return False
         return table == options.table or (database.dataset_name(home, table) or "") == source.dataset
     if not isinstance(polygons, str | os.PathLike):
-        shapes = [getattr(getattr(each, "geometry", None), "array", None) for each in (polygons, options.source)]
-        return shapes[0] is not None and shapes[1] is not None and bool(shapes[0].equals(shapes[1]))
+        return same_shapes(polygons, options.source)
     path = expanded(polygons)
     if not os.path.isfile(path) or not any(map(path.samefile, source.files)):  # noqa: PTH113 - WKT is too long for it
         return False

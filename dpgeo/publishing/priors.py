@@ -14,6 +14,7 @@ from dpgeo.database import is_database
 from dpgeo.errors import InputError
 from dpgeo.lattice.cells import Grid
 from dpgeo.options.publish import PublishOptions
+from dpgeo.publishing.guards import same_shapes
 from dpgeo.release import Release, read
 from dpgeo.system.gdal_names import gdal_name
 from dpgeo.system.shell import expanded
@@ -22,7 +23,7 @@ from dpgeo.system.shell import expanded
 def read_prior(options: PublishOptions, grid: Grid, source_files: tuple[Path, ...]) -> Floats:
     prior = options.prior
     path = expanded(prior) if isinstance(prior, str | os.PathLike) and not is_database(prior) else None
-    if prior is options.source or (path and path.exists() and any(map(path.samefile, source_files))):
+    if same_shapes(prior, options.source) or (path and path.exists() and any(map(path.samefile, source_files))):
         raise InputError("--prior is the source itself. A prior shapes the map without noise, so it must be public.")
     features, column = _features(prior, options.prior_layer, path), options.prior_column
     if isinstance(features, Release):

@@ -25,6 +25,7 @@ class Destination(ABC):
         self.label = label
         """How messages refer to the destination. It never holds a password."""
         self.map = expanded(options.map) if options.map else None
+        self._masked = False
 
     @abstractmethod
     def check_target(self, source_files: tuple[Path, ...], source_engine: Any) -> None:
@@ -34,9 +35,20 @@ class Destination(ABC):
     def store(self, product: Product) -> None:
         """Write all layers, their styles and the `releases` row, or nothing. Check the name again under the lock."""
 
-    def check(self, source_files: Iterable[str | Path] = (), source_engine: Any = None) -> None:
+    def check_company(self, kinds: Iterable[str]) -> None:
+        """Refuse to mix masked records with a private release: their readers differ."""
+        if any((kind == "masked") != self._masked for kind in kinds):
+            held = "a private release" if self._masked else "masked real records"
+            raise InputError(
+                f"{self.label} holds {held}. Masked records are for fewer eyes than a private release, so the two "
+                "never share a file or a name. Write to another."
+            )
+
+    def check(
+        self, source_files: Iterable[str | Path] = (), source_engine: Any = None, *, masked: bool = False
+    ) -> None:
         """Raise InputError for all that could foreseeably make `write` fail. It runs before the charge."""
-        sources = tuple(Path(each) for each in source_files)
+        sources, self._masked = tuple(Path(each) for each in source_files), masked
         try:
             self.check_target(sources, source_engine)
             if self.map:
@@ -46,7 +58,7 @@ class Destination(ABC):
 
     def write(self, product: Product) -> None:
         """Write the product and its web map, and record the name in its metadata. Raises DeliveryError."""
-        named = Product(product.metadata | {"name": self.name}, product.layers)
+        named, self._masked = Product(product.metadata | {"name": self.name}, product.layers), product.masked
         try:
             with ExitStack() as stack:
                 if self.map:

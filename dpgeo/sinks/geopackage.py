@@ -101,6 +101,7 @@ class GeoPackage(Destination):
                 f"{self.label} holds the layer {foreign[0]!r}, which dpgeo did not write. A file that is handed out "
                 "must not carry private data by accident, so write to a new file."
             )
+        self.check_company([kind for (kind,) in db.execute("SELECT kind FROM main.releases")] if releases else [])
         names.check_free(self.name, releases, self.options.overwrite, self.label)
 
 

@@ -56,6 +56,7 @@ class PortalFiles(Destination):
             if header is None or header["layer"] != (key or _keys(header)[0]) or (key == _keys(header)[0]):
                 whose = "dpgeo did not write it" if header is None else "it belongs to another release"
                 raise InputError(f"This release needs the name {path}, which exists, and {whose}. Give --to another.")
+            self.check_company([header["metadata"]["kind"]])
             if not self.options.overwrite:
                 raise InputError(f"{path} holds a release. Give --to another name, or replace it with --overwrite.")
             earlier.append(path.resolve())

@@ -154,8 +154,10 @@ def _from_geoarrow(values: pa.Array, name: str, centroids: bool) -> tuple[Floats
         raise InputError(f"The column {name!r} holds {values.type}, not points. Give --geometry, or --x and --y.")
     lengths = pc.list_value_length(values)
     if (pc.max(lengths).as_py() or 0) > 1:
-        raise InputError(
-            f"The column {name!r} holds lists of coordinates, and a row must be one point. "
-            "Save the geometries as WKB and give --centroids, or give --x and --y."
+        refuse(
+            InputError(
+                f"The column {name!r} holds lists of coordinates, and a row must be one point. "
+                "Save the geometries as WKB and give --centroids, or give --x and --y."
+            )
         )
     return _from_geoarrow(plain(pc.list_element(keep(values, pc.equal(lengths, 1)), 0)), name, centroids)

@@ -40,7 +40,7 @@ def in_other_processes(scenario, folder):
 
 def test_replacing_one_release_keeps_the_others_and_leaves_no_trace_of_it(tmp_path):
     path = tmp_path / "out.gpkg"
-    kept = {"r": rules().write(path, "r"), "a": grid().write(path, "a"), "m": records().write(path, "m")}
+    kept = {"r": rules().write(path, "r"), "a": grid().write(path, "a"), "m": records("points").write(path, "m")}
     doomed = zones()
     doomed.layers["zones"]["zone"] = [f"withdrawn {n}" * 300 for n in range(9)]
     doomed.write(path, "b")

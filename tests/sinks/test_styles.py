@@ -28,7 +28,7 @@ PRODUCTS = {name: make() for name, make in (EVERY_KIND | {"breaks": on_the_break
 def qgis(tmp_path_factory):
     folder = tmp_path_factory.mktemp("styles")
     for name, product in PRODUCTS.items():
-        product.write(folder / "all.gpkg", name)
+        product.write(folder / ("masked.gpkg" if product.masked else "all.gpkg"), name)
     environment = {
         "HOME": str(folder),
         "XDG_RUNTIME_DIR": str(folder),
@@ -40,7 +40,7 @@ def qgis(tmp_path_factory):
         "PROJ_DATA": str(GIS / "share/proj"),
         "GDAL_DATA": str(GIS / "share/gdal"),
     }
-    command = [GIS / "bin/python3", Path(__file__).with_name("in_qgis.py"), folder / "all.gpkg"]
+    command = [GIS / "bin/python3", Path(__file__).with_name("in_qgis.py"), *folder.glob("*.gpkg")]
     done = subprocess.run(command, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     report = json.loads(done.stdout)

@@ -85,10 +85,11 @@ class PostgisDestination(Destination):
 
     def _claim(self, connection: Connection, keys: list[str]) -> list[str]:
         """Make sure that the name may be written, and give the keys of the layers that it has now."""
-        statement = sql.SQL("SELECT name, format_version, jsonb_path_query_array(layers, '$.key') FROM {}")
+        statement = sql.SQL("SELECT name, format_version, jsonb_path_query_array(layers, '$.key'), kind FROM {}")
         stored = {name: rest for name, *rest in connection.execute(statement.format(self.releases))}
         names.check_free(self.name, stored, self.options.overwrite, self.label)
-        version, own = stored.get(self.name, (0, []))
+        version, own, kind = stored.get(self.name, (0, [], None))
+        self.check_company([kind] if kind else [])  # An overwrite keeps the readers.
         record.check_version(version, self.label)
         present = [
             key

@@ -56,7 +56,7 @@ class _Snapshot(Table):
             if names.count(name) > 1:
                 raise InputError(f"The query has more than one column called {name!r}. Rename all but one.")
             if column.spatial and selection.location == (name,):
-                self._fields[name] = self._location(column, crs_given=options.source_crs is not None)
+                self._fields[name] = self._location(column, options)
             else:
                 kinds = {kind for each, kind in selection.columns.values() if each == name}
                 self._fields[name] = fields.attribute(column, kinds | ({"text"} if name == selection.person else set()))
@@ -67,7 +67,8 @@ class _Snapshot(Table):
         connection.execute(scans.selecting(relation, list(self._fields.values())) + sql.SQL(" LIMIT 0"))
         self._pages, self.rows = scans.measure(connection, relation)
 
-    def _location(self, column: Column, *, crs_given: bool) -> fields.Field:
+    def _location(self, column: Column, options: SourceOptions) -> fields.Field:
+        crs_given = options.source_crs is not None
         connection, shape = self._connection, sql.SQL("{}::geometry").format(column.reference)
         srid = catalogue.declared_srid(connection, column)
         if srid:
@@ -75,6 +76,11 @@ class _Snapshot(Table):
             field = fields.point(shape) if kind.startswith("Point") else fields.shape(shape)
         elif crs_given:
             field = fields.marked_shape(shape, 0)
+        elif not getattr(options, "checks", True):
+            raise InputError(
+                f"The column {column.name!r} declares no SRID, and with --no-checks it cannot be taken from the rows: "
+                "one person's row would decide how all the others are read. Give --source-crs."
+            )
         else:
             # Each row has an SRID of its own. Reading stops at any other than this, so no row is read by another's.
             first = sql.SQL("SELECT ST_SRID({0}) FROM {1} WHERE ST_SRID({0}) > 0 LIMIT 1")
