@@ -25,7 +25,17 @@ def read_prior(options: PublishOptions, grid: Grid, source_files: tuple[Path, ..
     path = expanded(prior) if isinstance(prior, str | os.PathLike) and not is_database(prior) else None
     if same_shapes(prior, options.source) or (path and path.exists() and any(map(path.samefile, source_files))):
         raise InputError("--prior is the source itself. A prior shapes the map without noise, so it must be public.")
-    features, column = _features(prior, options.prior_layer, path), options.prior_column
+    spread = _per_cell(_features(prior, options.prior_layer, path), options.prior_column, grid)
+    if not 0 < spread.sum() < np.inf:
+        raise InputError("--prior puts nothing in the region. Check its CRS, and that --prior-column holds numbers.")
+    return spread
+
+
+def _per_cell(features: Any, column: str | None, grid: Grid) -> Floats:
+    if isinstance(features, Release) and grid.describe().items() <= features.metadata.items():
+        cells = features.counted("cells")  # On the same lattice, cells match by number and nothing need be cut.
+        place = grid.find(cells["i"].to_numpy(), cells["j"].to_numpy())
+        return np.bincount(place + 1, cells["count"].clip(0), len(grid) + 1)[1:].astype(float)
     if isinstance(features, Release):
         features, column = features.counted("cells", "zones"), "count"
     if not isinstance(features, gpd.GeoDataFrame | gpd.GeoSeries) or features.crs is None:
@@ -33,10 +43,7 @@ def read_prior(options: PublishOptions, grid: Grid, source_files: tuple[Path, ..
     if column and column not in getattr(features, "columns", ()):
         raise InputError(f"--prior has no column {column!r}.")
     amounts = _amounts(features[column]) if column else None
-    spread = _spread(np.asarray(features.geometry.to_crs(grid.crs).make_valid().array), amounts, grid)
-    if not 0 < spread.sum() < np.inf:
-        raise InputError("--prior puts nothing in the region. Check its CRS, and that --prior-column holds numbers.")
-    return spread
+    return _spread(np.asarray(features.geometry.to_crs(grid.crs).make_valid().array), amounts, grid)
 
 
 def _amounts(column: pd.Series) -> Floats:

@@ -33,6 +33,11 @@ def test_an_earlier_release_on_another_grid_serves(tmp_path, suffix):
     assert prior_of(earlier) == prior_of(tmp_path / f"last.{suffix}") == [2, 2]
 
 
+def test_an_earlier_release_on_the_same_lattice_serves_cell_by_cell():
+    earlier = city.publish(city.points([10, 110, 110, 900], [10] * 4), epsilon=city.EXACT, method="flat")
+    assert prior_of(earlier) == [1, 2]
+
+
 @pytest.mark.parametrize(
     ("prior", "given", "cause"),
     [
