@@ -1,0 +1,1 @@
+"""Scripts for maintainers. The tests import the simulated meter that the training uses."""
