@@ -19,8 +19,7 @@ def evened(grid: Grid, estimate: Estimate) -> Estimate:
     (cells,) = np.nonzero(estimate.level)
     if not len(cells):
         return estimate
-    level = estimate.level[cells].astype(np.int64)
-    keys = level << 58 | (grid.i[cells] - grid.i[0]) >> level << 29 | (grid.j[cells] - grid.j.min()) >> level
+    keys = grid.block_keys(estimate.level[cells], cells)
     # Neighbours in a column mostly share a block, so it is enough to sort the runs.
     starts = np.flatnonzero(np.diff(keys, prepend=-1))
     lengths, block = np.diff(starts, append=len(keys)), np.unique(keys[starts], return_inverse=True)[1]

@@ -44,6 +44,12 @@ class Grid:
         """Each cell's number, or -1 for a cell that is not in the grid."""
         return self._index.find(np.asarray(i, np.int64), np.asarray(j, np.int64))
 
+    def block_keys(self, level: Ints | int, cells: Ints | slice = slice(None)) -> Ints:
+        """For each of `cells`, a key that it shares with just those in its block, which is 2**level cells across."""
+        level = np.asarray(level, np.int64)
+        i, j = self.i[cells] - self.i[0], self.j[cells] - self.j.min()
+        return np.asarray(level << 58 | i >> level << 29 | j >> level)
+
     @cached_property
     def _index(self) -> "_Table | _Search":
         if not len(self):

@@ -89,8 +89,7 @@ def _balanced(tally: Directed, account: Account, weigher: Weigher, grid: Grid) -
     cap, total = weigher.capping.cap, weigher.capping.kept or 1
     people = max(total / cap, 1)
     level = max(round(math.log(len(grid) / (8 * people * account.epsilon), 4)), 0)
-    keys = ((grid.i - grid.i.min()) >> level << 32) + ((grid.j - grid.j.min()) >> level)
-    if not weigher.widely_spread(np.unique(keys, return_inverse=True)[1]):
+    if not weigher.widely_spread(np.unique(grid.block_keys(level), return_inverse=True)[1]):
         return None
     noise = weigher.gaussian_noise()
     directions = ExactDirections(partial(tally.directions, cap), account.concentrate(account.epsilon))

@@ -116,8 +116,7 @@ def block_layer(cells: "gpd.GeoDataFrame", grid: Grid, metadata: Mapping[str, An
 
     slices, estimates = _slices_of(cells, grid, metadata)
     level = estimates[0].level  # All slices share their blocks.
-    corner = np.stack([level, (grid.i - grid.i.min()) >> level, (grid.j - grid.j.min()) >> level])
-    _, first, block = np.unique(np.ravel_multi_index(corner, corner.max(axis=1) + 1), True, True)
+    _, first, block = np.unique(grid.block_keys(level), True, True)
     shapes, size = outlines(grid.lattice, grid.i, grid.j, block), np.bincount(block)
     frames = []
     for estimate in estimates:
