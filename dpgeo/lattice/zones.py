@@ -34,6 +34,8 @@ class Zones:
     """A valid MultiPolygon for each zone, in `crs`. They overlap where the file's do."""
     drawn: Outlines
     """The same zones in the file's own CRS."""
+    attributes: Any
+    """A DataFrame with a row for each zone, or None where the source has no columns."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -83,7 +85,7 @@ def read_zones(
             f"Zone {labels[empty[0]]!r} (feature {empty[0] + 1} of --{option}) has no polygon with any area. "
             "Give it one, or remove it."
         )
-    return Zones(labels, chosen, projected.features(), found.outlines)
+    return Zones(labels, chosen, projected.features(), found.outlines, found.attributes)
 
 
 def zone_of_cells(zones: Zones, grid: Grid) -> Ints:

@@ -1,13 +1,12 @@
 """Scale a release's cells so that each zone adds up to a total that is public already."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from dpgeo.errors import InputError
 from dpgeo.estimate.parts import non_negative
-from dpgeo.lattice.reading import read_polygons
 from dpgeo.lattice.zones import read_zones, zone_of_cells
 from dpgeo.options.stored import CalibrationOptions
 
@@ -21,15 +20,14 @@ def calibrated(cells: "gpd.GeoDataFrame", grid: "Grid", options: CalibrationOpti
     """A cell belongs to the zone that holds its centre. All its slices are scaled alike; cells in no zone stay."""
     if not options.zoned:
         raise InputError("--zones is required: the polygons that have public totals.")
-    where: dict[str, Any] = {"layer": options.zones_layer, "table": options.zones_table}
-    attributes = read_polygons(options.zones, option="zones", **where).attributes
+    zones = read_zones(options.zones, options.zone_label, options.zones_layer, options.zones_table)
+    attributes = zones.attributes
     if attributes is None or options.totals not in attributes:
         known = "none" if attributes is None else ", ".join(map(str, attributes.columns)) or "none"
         raise InputError(f"The zones have no column {options.totals!r} for --totals. Their columns: {known}.")
     totals = pd.to_numeric(attributes[options.totals], errors="coerce").to_numpy(float)
     if not (sound := np.isfinite(totals) & (totals >= 0)).all():
         raise InputError(f"{options.totals} must be a number of 0 or more, and is not for zone {sound.argmin() + 1}.")
-    zones = read_zones(options.zones, options.zone_label, **where)
     zone = np.tile(zone_of_cells(zones, grid), len(cells) // len(grid))
     if (zone < 0).all():
         raise InputError("No cell of the release lies in a zone. Check the zones and their CRS.")
