@@ -17,6 +17,7 @@ from dpgeo.clusters.refine import refined
 from dpgeo.estimate.result import Estimate
 from dpgeo.lattice.cells import Grid
 from dpgeo.measuring import WHOLE, Meter, Noise
+from dpgeo.methods.flat import measure_all
 from dpgeo.options.clusters import ClusterOptions
 from dpgeo.options.staged import USUAL_SHARES
 
@@ -74,7 +75,7 @@ def staged(stages: Stages, grid: Grid, steps: Sequence[Fraction], cap: int, opti
 def _cells(stages: Stages, on_total: Fraction, on_cells: Fraction) -> tuple[Estimate, Noise]:
     meter = stages.meter(on_cells)
     noise = meter.noise(WHOLE)
-    count = meter.measure(np.arange(meter.size), np.full(meter.size, WHOLE))
+    count = measure_all(meter)
     if on_total > 0:
         whole = stages.meter(on_total)
         total = whole.measure(np.zeros(meter.size, np.int64), np.array([WHOLE]))
